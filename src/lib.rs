@@ -1,0 +1,15 @@
+//! ZooKeeper as a library.
+
+#![deny(unsafe_code)]
+
+// The layers, lowest first; each uses only those before it. They are public for the simulator and
+// the `zoolet` command, and are not part of the API.
+#[doc(hidden)]
+pub mod model;
+
+#[doc(hidden)]
+pub mod zab;
+
+pub use model::{
+    Acl, CreateMode, Error, ErrorCode, Perms, Result, ServerId, SessionId, Stat, Zxid,
+};

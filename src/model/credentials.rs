@@ -1,0 +1,82 @@
+use std::net::IpAddr;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use sha1::{Digest, Sha1};
+
+use super::ErrorCode;
+use super::codec::{Encode, Reader};
+
+/// Credentials travel to the leader with every write, so their size is limited.
+const MAX_ENCODED_BYTES: usize = 16 << 10;
+
+/// The identities that a connection has proved, kept encoded: most ACLs never look at them.
+#[derive(Clone, Default)]
+pub struct Credentials(Vec<u8>);
+
+/// A view of [`Credentials`], here or as forwarded to the leader.
+#[derive(Clone, Copy, Default)]
+pub struct CredentialsRef<'a>(pub &'a [u8]);
+
+impl Credentials {
+    /// What a network client has before it authenticates.
+    pub fn of_address(address: IpAddr) -> Self {
+        let mut encoded = Vec::new();
+        encoded.text("ip");
+        encoded.text(&address.to_canonical().to_string());
+        Self(encoded)
+    }
+
+    /// Adds the identity that `secret` proves in `scheme`.
+    pub fn authenticate(&mut self, scheme: &str, secret: &[u8]) -> Result<(), ErrorCode> {
+        let id = match scheme {
+            "digest" => digest_id(secret),
+            // The address is known already; what the client claims is ignored.
+            "ip" => return Ok(()),
+            _ => return Err(ErrorCode::AuthFailed),
+        };
+        if !self.view().iter().any(|known| known == (scheme, &id)) {
+            if self.0.len() + id.len() > MAX_ENCODED_BYTES {
+                return Err(ErrorCode::AuthFailed);
+            }
+            self.0.text(scheme);
+            self.0.text(&id);
+        }
+        Ok(())
+    }
+
+    pub fn view(&self) -> CredentialsRef<'_> {
+        CredentialsRef(&self.0)
+    }
+}
+
+impl<'a> CredentialsRef<'a> {
+    /// Each identity's scheme and id.
+    pub fn iter(self) -> impl Iterator<Item = (&'a str, &'a str)> {
+        let mut reader = Reader(self.0);
+        std::iter::from_fn(move || Some((reader.text().ok()?, reader.text().ok()?)))
+    }
+}
+
+/// Turns `user:password` into the id that `digest` ACLs hold.
+pub(super) fn digest_id(secret: &[u8]) -> String {
+    let text = String::from_utf8_lossy(secret);
+    let user = text.split(':').next().unwrap_or_default();
+    format!("{user}:{}", BASE64_STANDARD.encode(Sha1::digest(text.as_bytes())))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_digest_identity_is_zookeepers_and_is_held_once() {
+        let mut credentials = Credentials::of_address("::ffff:10.0.0.1".parse().unwrap());
+        credentials.authenticate("digest", b"super:test").unwrap();
+        credentials.authenticate("digest", b"super:test").unwrap();
+        assert_eq!(credentials.authenticate("other", b""), Err(ErrorCode::AuthFailed));
+        assert_eq!(
+            credentials.view().iter().collect::<Vec<_>>(),
+            [("ip", "10.0.0.1"), ("digest", "super:D/InIHSb7yEEbrWz8b9l71RjZJU=")]
+        );
+    }
+}

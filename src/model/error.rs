@@ -1,0 +1,99 @@
+use std::fmt;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+macro_rules! error_codes {
+    ($($name:ident = $number:literal, $text:literal;)*) => {
+        /// What went wrong. Numbers above -1000 are ZooKeeper's; the rest are Zoolet's own and
+        /// never cross the client port.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[non_exhaustive]
+        #[repr(i32)]
+        pub enum ErrorCode {
+            $(#[doc = $text] $name = $number,)*
+        }
+
+        impl ErrorCode {
+            /// Every code, for bindings that make a constant or class of each.
+            pub const ALL: &[Self] = &[$(Self::$name),*];
+
+            pub fn from_number(number: i32) -> Option<Self> {
+                match number {
+                    $($number => Some(Self::$name),)*
+                    _ => None,
+                }
+            }
+
+            pub fn description(self) -> &'static str {
+                match self {
+                    $(Self::$name => $text,)*
+                }
+            }
+        }
+    };
+}
+
+error_codes! {
+    SystemError = -1, "internal error";
+    RuntimeInconsistency = -2, "not attempted, because an earlier part of the multi failed";
+    DataInconsistency = -3, "this replica's data differs from the leader's";
+    ConnectionLoss = -4, "contact with the ensemble was lost; a write may or may not have happened";
+    MarshallingError = -5, "malformed request";
+    Unimplemented = -6, "operation not supported";
+    OperationTimeout = -7, "timed out; a write may or may not have happened";
+    BadArguments = -8, "invalid argument";
+    NoNode = -101, "no such znode";
+    NoAuth = -102, "not permitted by the ACL";
+    BadVersion = -103, "version does not match";
+    NoChildrenForEphemerals = -108, "an ephemeral znode cannot have children";
+    NodeExists = -110, "znode already exists";
+    NotEmpty = -111, "znode has children";
+    SessionExpired = -112, "session expired";
+    InvalidAcl = -114, "invalid ACL";
+    AuthFailed = -115, "authentication failed";
+    NoWatcher = -121, "no such watch";
+    ReconfigDisabled = -123, "reconfiguration is disabled";
+    BadConfig = -1001, "invalid configuration";
+    DirectoryLocked = -1002, "data directory is in use";
+    CannotListen = -1003, "cannot listen on the address";
+    Storage = -1004, "disk operation failed";
+    Corrupt = -1005, "stored data is damaged";
+    NoLeader = -1006, "no leader could be reached; nothing was done";
+    Closed = -1007, "closed; nothing was done";
+}
+
+impl ErrorCode {
+    pub fn number(self) -> i32 {
+        self as i32
+    }
+}
+
+impl fmt::Display for ErrorCode {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.description())
+    }
+}
+
+/// A code to act on, and a message that names the path, setting, file or limit concerned.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{message}")]
+pub struct Error {
+    code: ErrorCode,
+    message: String,
+}
+
+impl Error {
+    pub fn new(code: ErrorCode, message: impl Into<String>) -> Self {
+        Self { code, message: message.into() }
+    }
+
+    pub fn code(&self) -> ErrorCode {
+        self.code
+    }
+}
+
+impl From<ErrorCode> for Error {
+    fn from(code: ErrorCode) -> Self {
+        Self::new(code, code.description())
+    }
+}

@@ -1,0 +1,26 @@
+//! The vocabulary that every other layer speaks.
+
+mod acl;
+mod batch;
+pub mod codec;
+mod credentials;
+mod error;
+mod ids;
+mod membership;
+mod operation;
+pub mod path;
+mod stat;
+mod time;
+
+pub use acl::{Acl, AclList, Perms};
+pub use batch::{Batch, BatchBuilder};
+pub use credentials::{Credentials, CredentialsRef};
+pub use error::{Error, ErrorCode, Result};
+pub use ids::{Attachment, EnsembleId, Epoch, Password, ServerId, SessionId, Zxid};
+pub use membership::{Address, Member, Membership};
+pub use operation::{
+    ANY_VERSION, Connect, CreateMode, EventKind, Query, Read, Reply, Request, SetWatches,
+    WatchKinds, Write,
+};
+pub use stat::Stat;
+pub use time::Tick;
