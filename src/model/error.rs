@@ -42,6 +42,8 @@ error_codes! {
     Unimplemented = -6, "operation not supported";
     OperationTimeout = -7, "timed out; a write may or may not have happened";
     BadArguments = -8, "invalid argument";
+    NewConfigNoQuorum = -13, "too few voters of the new membership are connected and up to date";
+    ReconfigInProgress = -14, "another change of membership is in progress";
     NoNode = -101, "no such znode";
     NoAuth = -102, "not permitted by the ACL";
     BadVersion = -103, "version does not match";
@@ -53,6 +55,7 @@ error_codes! {
     AuthFailed = -115, "authentication failed";
     NoWatcher = -121, "no such watch";
     ReconfigDisabled = -123, "reconfiguration is disabled";
+    QuotaExceeded = -125, "a limit was exceeded";
     BadConfig = -1001, "invalid configuration";
     DirectoryLocked = -1002, "data directory is in use";
     CannotListen = -1003, "cannot listen on the address";

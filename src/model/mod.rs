@@ -19,7 +19,7 @@ pub use error::{Error, ErrorCode, Result};
 pub use ids::{Attachment, EnsembleId, Epoch, Password, ServerId, SessionId, Zxid};
 pub use membership::{Address, Member, Membership};
 pub use operation::{
-    ANY_VERSION, Connect, CreateMode, EventKind, Query, Read, Reply, Request, SetWatches,
+    ANY_VERSION, Connect, CreateMode, EventKind, Query, Read, Reconfig, Reply, Request, SetWatches,
     WatchKinds, Write,
 };
 pub use stat::Stat;

@@ -205,6 +205,19 @@ pub struct SetWatches {
     pub recursive: Vec<String>,
 }
 
+/// A change of membership, in ZooKeeper's words: each list is separated by commas.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Reconfig {
+    /// `server.N=...` for each member to add or replace.
+    pub joining: Option<String>,
+    /// The ids of members to remove.
+    pub leaving: Option<String>,
+    /// The whole new membership, instead of the two lists above.
+    pub members: Option<String>,
+    /// Only if this is the version of the present membership.
+    pub from_version: Option<Zxid>,
+}
+
 /// Anything that a client sends within a session.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Request<'a> {
@@ -218,6 +231,8 @@ pub enum Request<'a> {
         scheme: Cow<'a, str>,
         secret: Cow<'a, [u8]>,
     },
+    /// Answered by [`Reply::Data`], with the new contents of `/zookeeper/config`.
+    Reconfig(Box<Reconfig>),
     /// Ends the session. Answered by [`Reply::Done`].
     Close,
 }
