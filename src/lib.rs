@@ -10,6 +10,9 @@ pub mod model;
 #[doc(hidden)]
 pub mod zab;
 
+#[doc(hidden)]
+pub mod wire;
+
 pub use model::{
     Acl, CreateMode, Error, ErrorCode, Perms, Result, ServerId, SessionId, Stat, Zxid,
 };

@@ -1,0 +1,25 @@
+//! ZooKeeper's client protocol, in both directions, with no I/O.
+//!
+//! An `encode_*` function appends one whole frame. A `decode_*` function takes the body of one, as
+//! [`split_frame`] gives it, and borrows from it.
+
+mod event;
+mod frame;
+mod handshake;
+mod jute;
+mod opcode;
+mod reply;
+mod request;
+mod status;
+mod tag;
+
+pub use event::{EVENT_XID, decode_event, encode_event};
+pub use frame::{FrameError, split_frame};
+pub use handshake::{
+    ConnectReply, ConnectRequest, decode_connect, decode_connect_reply, encode_connect,
+    encode_connect_reply,
+};
+pub use reply::{ReplyHeader, decode_reply, decode_reply_header, encode_reply};
+pub use request::{decode_request, encode_request, set_xid};
+pub use status::{ServerReport, Word};
+pub use tag::Tag;
