@@ -1,1 +1,42 @@
-fn main() {}
+//! The `zoolet` command.
+
+#![deny(unsafe_code)]
+
+mod bench;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// An error here is a message for the user.
+type Outcome<T = ()> = Result<T, Box<dyn std::error::Error>>;
+
+/// ZooKeeper as a library, and as this one program.
+#[derive(Parser)]
+#[command(name = "zoolet", version)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Measure the throughput and latency of any ZooKeeper-compatible server
+    Bench(bench::Options),
+}
+
+fn main() -> ExitCode {
+    let outcome = match Arguments::parse().command {
+        Command::Bench(options) => bench::run(&options),
+    };
+    match outcome {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error}");
+            ExitCode::FAILURE
+        }
+    }
+}
