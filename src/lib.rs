@@ -13,6 +13,11 @@ pub mod zab;
 #[doc(hidden)]
 pub mod wire;
 
+#[doc(hidden)]
+pub mod config;
+
+pub use config::Config;
 pub use model::{
-    Acl, CreateMode, Error, ErrorCode, Perms, Result, ServerId, SessionId, Stat, Zxid,
+    Acl, Address, CreateMode, Error, ErrorCode, Member, Membership, Perms, Result, ServerId,
+    SessionId, Stat, Zxid,
 };

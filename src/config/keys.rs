@@ -1,0 +1,211 @@
+//! Every `zoo.cfg` key, and what is done with it.
+
+use super::value::{self, INT_MAX, Parsed, flag, millis, number, path};
+use super::{Given, bad, bad_value, shown};
+use crate::model::{Address, Member, Result};
+
+type Setter = fn(&mut Given, &str) -> Parsed<()>;
+
+/// What is done with a key.
+enum Rule {
+    Set(Setter),
+    /// The value is never shown, nor trimmed.
+    SetSecret(Setter),
+    Member,
+    /// It tunes the JVM implementation, or something else that Zoolet has no need of.
+    Ignore,
+    /// It cannot be honoured, and doing without lets nobody in.
+    Warn(When, &'static str),
+    /// It cannot be honoured, and doing without would be unsafe.
+    Refuse(When, &'static str),
+}
+
+/// The values of a key that ask for something.
+enum When {
+    Always,
+    Flag(bool),
+    OtherThan(&'static str),
+}
+
+impl When {
+    fn holds(&self, text: &str) -> Parsed<bool> {
+        Ok(match self {
+            Self::Always => true,
+            Self::Flag(asks) => flag(text)? == *asks,
+            Self::OtherThan(usual) => !text.eq_ignore_ascii_case(usual),
+        })
+    }
+}
+
+/// A setter that stores the parsed value in one field of `Given`.
+macro_rules! store {
+    ($field:ident, $parse:expr) => {
+        |given, text| $parse(text).map(|value| given.$field = Option::from(value))
+    };
+}
+
+const CLIENT_TLS: &str = "TLS for clients is not supported yet; the secure port stays closed";
+const PEER_TLS: &str = "TLS between peers is not supported yet; peers prove a peerSecret instead";
+const PEER_SASL: &str = "SASL between peers is not supported; peers prove a peerSecret instead";
+const SASL: &str = "SASL and other authentication providers are not supported yet";
+const ADMIN: &str = "the HTTP admin server is not supported yet; its port stays closed";
+const ENFORCED: &str = "requiring authentication is not supported yet, and anyone could connect";
+const MAJORITY: &str = "only quorums by simple majority are supported";
+
+/// Blank-separated names and their rule. A final `*` matches any ending; the first match counts.
+#[rustfmt::skip]
+const KEYS: &[(&str, Rule)] = {
+    use Rule::{Ignore, Member, Refuse, Set, SetSecret, Warn};
+    use When::{Always, Flag, OtherThan};
+    &[
+        ("dataDir", Set(store!(data_dir, path))),
+        ("dataLogDir", Set(store!(log_dir, path))),
+        ("snapSizeLimitInKb", Set(store!(snapshot_after_bytes, value::snapshot_size))),
+        ("autopurge.snapRetainCount", Set(store!(retain_snapshots, count_from(1)))),
+
+        ("myid", Set(store!(id, value::server_id))),
+        ("server.*", Member),
+        ("dynamicConfigFile", Set(store!(members_file, path))),
+        ("peerType", Set(store!(observer, value::is_observer))),
+        ("standaloneEnabled", Set(store!(standalone, flag))),
+        ("reconfigEnabled", Set(store!(reconfig_enabled, flag))),
+        ("quorumListenOnAllIPs", Set(store!(peers_on_all_interfaces, flag))),
+        ("join", Set(store!(join, flag))),
+        ("peerSecret", SetSecret(store!(secret, |text: &str| value::secret(text.as_bytes())))),
+        ("peerSecretFile", Set(store!(secret_file, path))),
+        ("electionTimeoutMs", Set(store!(election_timeout, |text| millis(text, 10..=3_600_000)))),
+
+        ("clientPort", Set(store!(client_port, |text| number::<u16>(text, 0..=65_535)))),
+        ("clientPortAddress", Set(store!(client_host, Address::parse_host))),
+        ("tickTime", Set(store!(tick, |text| millis(text, 1..=INT_MAX / 20)))),
+        ("minSessionTimeout", Set(store!(min_session_timeout, value::session_timeout))),
+        ("maxSessionTimeout", Set(store!(max_session_timeout, value::session_timeout))),
+        ("jute.maxbuffer", Set(store!(max_request_bytes, |text| number::<usize>(text, 1024..=16 << 20)))),
+        ("maxClientCnxns", Set(store!(max_connections_per_address, count_from(0)))),
+        ("maxCnxns", Set(store!(max_connections, count_from(0)))),
+        ("maxWatchesPerClient", Set(store!(max_watches_per_client, count_from(1)))),
+        ("4lw.commands.whitelist", Set(store!(word_whitelist, value::words))),
+        ("znode.container.checkIntervalMs", Set(store!(reap_interval, |text| millis(text, 1..=INT_MAX)))),
+        ("DigestAuthenticationProvider.superDigest", SetSecret(store!(super_digest, value::digest_identity))),
+
+        ("sslQuorum", Refuse(Flag(true), PEER_TLS)),
+        ("quorum.auth.enableSasl quorum.auth.learnerRequireSasl quorum.auth.serverRequireSasl",
+            Refuse(Flag(true), PEER_SASL)),
+        ("sessionRequireClientSASLAuth enforce.auth.enabled", Refuse(Flag(true), ENFORCED)),
+        ("requireClientAuthScheme", Refuse(OtherThan(""), ENFORCED)),
+        ("DigestAuthenticationProvider.enabled",
+            Refuse(Flag(false), "digest authentication cannot be turned off")),
+        ("DigestAuthenticationProvider.digestAlg",
+            Refuse(OtherThan("SHA1"), "digest authentication supports only SHA1")),
+        ("group.* weight.* oraclePath", Refuse(Always, MAJORITY)),
+
+        ("forceSync", Warn(Flag(false), "Zoolet always syncs before it acknowledges a write")),
+        ("digest.enabled", Warn(Flag(false), "digests stay on")),
+        ("skipACL", Warn(Flag(true), "not supported yet; ACLs stay enforced")),
+        ("leaderServes", Warn(Flag(false), "the leader serves clients too")),
+        ("readonlymode.enabled", Warn(Flag(true), "read-only mode is not supported yet")),
+        ("enforceQuota", Warn(Flag(true), "quotas are not supported yet")),
+        ("audit.enable", Warn(Flag(true), "the audit log is not supported")),
+        ("portUnification", Warn(Flag(true), PEER_TLS)),
+        ("ssl.quorum.*", Warn(Always, PEER_TLS)),
+        ("client.portUnification", Warn(Flag(true), CLIENT_TLS)),
+        ("secureClientPort secureClientPortAddress ssl.* X509AuthenticationProvider.*",
+            Warn(Always, CLIENT_TLS)),
+        ("authProvider.* java.security.* kerberos.* sasl.* superUser* ensembleAuthName",
+            Warn(Always, SASL)),
+        ("admin.enableServer", Warn(Flag(true), ADMIN)),
+        ("admin.*", Warn(Always, ADMIN)),
+        ("metricsProvider.*", Warn(Always, "metrics are not supported yet")),
+
+        // The server-to-server protocol.
+        ("initLimit syncLimit connectToLearnerMasterLimit electionAlg electionPortBindRetry \
+          cnxTimeout quorumCnxnTimeoutMs quorum.cnxn.threads.size tcpKeepAlive syncEnabled \
+          observerMasterPort multiAddress.* fastleader.* leader.* learner.* follower.* observer.* \
+          maxTimeToWaitForEpoch forceSnapshotSync commitLogCount snapshotSizeFactor", Ignore),
+        // Storage.
+        ("snapCount preAllocSize txnLogSizeLimitInKb fsync.warningthresholdms snapshot.* \
+          autopurge.purgeInterval flushDelay maxWriteQueuePollTime maxBatchSize datadir.autocreate \
+          db.autocreate closeSessionTxn.enabled serializeLastProcessedZxid.enabled", Ignore),
+        // Serving clients.
+        ("serverCnxnFactory nio.* netty.* commitProcessor.* clientPortListenBacklog \
+          clientTcpKeepAlive globalOutstandingLimit request_* connection_throttle_* \
+          throttled_op_wait_time largeRequestMaxBytes largeRequestThreshold maxResponseCacheSize \
+          maxGetChildrenResponseCacheSize intBufferStartingSizeBytes jute.maxbuffer.extrasize \
+          localSessionsEnabled localSessionsUpgradingEnabled extendedTypesEnabled \
+          emulate353TTLNodes znode.container.* watchManagerName watcherCleaner* \
+          watcherCleanThreshold watcherCleanIntervalInSeconds maxInProcessingDeadWatchers \
+          bitHashCacheSize", Ignore),
+        // These matter only beside a switch that is refused or warned of above.
+        ("quorum.auth.* sslQuorumReloadCertFiles enforce.auth.schemes allowSaslFailedClients \
+          jaasLoginRenew client.certReload fips-mode audit.impl.class", Ignore),
+        // The JVM's logging and monitoring.
+        ("log.* root.logger console.threshold tracelog.* traceFile jmx.* jvm.pause.* pathStats.* \
+          messageTracker.*", Ignore),
+    ]
+};
+
+fn count_from(least: u64) -> impl Fn(&str) -> Parsed<usize> {
+    move |text| number(text, least..=INT_MAX)
+}
+
+/// A key without the prefix that it has as a JVM property.
+pub(super) fn bare(key: &str) -> &str {
+    key.strip_prefix("zookeeper.").unwrap_or(key)
+}
+
+fn names() -> impl Iterator<Item = (&'static str, &'static Rule)> {
+    KEYS.iter().flat_map(|(names, rule)| names.split(' ').map(move |name| (name, rule)))
+}
+
+fn rule_for(key: &str) -> Option<&'static Rule> {
+    let fits =
+        |name: &str| name.strip_suffix('*').map_or(name == key, |stem| key.starts_with(stem));
+    names().find(|(name, _)| fits(name)).map(|(_, rule)| rule)
+}
+
+/// Whether Zoolet uses the key's value, and may show it.
+pub(super) fn is_plain_setting(key: &str) -> bool {
+    matches!(rule_for(key), Some(Rule::Set(_) | Rule::Member))
+}
+
+/// Whether Zoolet uses the key's value.
+pub(super) fn is_setting(key: &str) -> bool {
+    matches!(rule_for(key), Some(Rule::Set(_) | Rule::SetSecret(_) | Rule::Member))
+}
+
+/// Gives a bare key its value, and returns a warning if one is due.
+pub(super) fn apply(given: &mut Given, key: &str, value: &str) -> Result<Option<String>> {
+    let Some(rule) = rule_for(key) else {
+        // The value is not shown: the key may be a misspelt secret's.
+        return Ok(Some(format!("unknown and ignored; the nearest known key is {}", nearest(key))));
+    };
+    let text = value.trim();
+    let refuse = |why: String| bad_value(key, text, &why);
+    match rule {
+        Rule::Set(set) => set(given, text).map_err(refuse)?,
+        Rule::SetSecret(set) => set(given, value).map_err(|why| bad(format!("{key}: {why}")))?,
+        Rule::Member => add_member(given, key, text).map_err(refuse)?,
+        Rule::Warn(when, why) if when.holds(text).map_err(refuse)? => {
+            return Ok(Some(why.to_string()));
+        }
+        Rule::Refuse(when, why) if when.holds(text).map_err(refuse)? => {
+            return Err(refuse(why.to_string()));
+        }
+        Rule::Ignore | Rule::Warn(..) | Rule::Refuse(..) => {}
+    }
+    Ok(None)
+}
+
+fn add_member(given: &mut Given, key: &str, text: &str) -> Parsed<()> {
+    let id = key.strip_prefix("server.").unwrap_or(key);
+    let id = value::server_id(id).map_err(|why| format!("for the N of server.N, {why}"))?;
+    given.members.insert(id, Member::parse(id, text)?);
+    Ok(())
+}
+
+fn nearest(key: &str) -> &'static str {
+    let key = shown(key).to_lowercase();
+    let likeness = |name: &str| strsim::jaro_winkler(&key, &name.to_lowercase());
+    let scored = names().map(|(name, _)| (likeness(name), name));
+    scored.max_by(|a, b| a.0.total_cmp(&b.0)).map_or("", |(_, name)| name)
+}
