@@ -232,6 +232,7 @@ fn a_bad_file_is_refused_by_name() {
     }
     let open = |path| Config::from_file(path)?.check();
     refused(open(home.write("empty.cfg", "")), &["empty.cfg", "dataDir is not set"]);
+    refused(open(home.write("case.cfg", "datadir=d")), &["unknown keys were ignored: datadir"]);
     refused(open(home.write("latin.cfg", b"dataDir=/donn\xe9es")), &["dataDir", "UTF-8"]);
     refused(open(home.write("huge.cfg", vec![b'#'; 2 << 20])), &["huge.cfg", "1 MiB"]);
     refused(open(home.0.path().join("absent.cfg")), &["cannot read", "absent.cfg"]);

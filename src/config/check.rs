@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::{Config, Dirs, Secret, Settings, bad, file, shown};
+use super::{Config, Dirs, Secret, Settings, bad, file, keys, shown};
 use crate::model::{Address, Member, Membership, Result, ServerId};
 
 impl Config {
@@ -14,9 +14,15 @@ impl Config {
         if let Some(mistake) = self.mistakes.values().next() {
             return Err(mistake.clone());
         }
-        self.clone().into_settings().map_err(|error| match &self.file {
-            Some(path) => bad(format!("{path:?}: {error}")),
-            None => error,
+        self.clone().into_settings().map_err(|error| {
+            let place = self.file.as_ref().map(|path| format!("{path:?}: ")).unwrap_or_default();
+            // A misspelt key is often why a setting is missing, and its warning is never logged.
+            let unknown = self.warnings.keys().filter(|key| !keys::is_known(key));
+            let hint = match unknown.take(8).map(|key| shown(key)).collect::<Vec<_>>() {
+                names if names.is_empty() => String::new(),
+                names => format!(" (unknown keys were ignored: {})", names.join(", ")),
+            };
+            bad(format!("{place}{error}{hint}"))
         })
     }
 

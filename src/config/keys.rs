@@ -163,6 +163,10 @@ fn rule_for(key: &str) -> Option<&'static Rule> {
     names().find(|(name, _)| fits(name)).map(|(_, rule)| rule)
 }
 
+pub(super) fn is_known(key: &str) -> bool {
+    rule_for(key).is_some()
+}
+
 /// Whether Zoolet uses the key's value, and may show it.
 pub(super) fn is_plain_setting(key: &str) -> bool {
     matches!(rule_for(key), Some(Rule::Set(_) | Rule::Member))
