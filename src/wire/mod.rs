@@ -12,6 +12,8 @@ mod reply;
 mod request;
 mod status;
 mod tag;
+#[cfg(test)]
+mod tests;
 
 pub use event::{EVENT_XID, decode_event, encode_event};
 pub use frame::{FrameError, split_frame};
