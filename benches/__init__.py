@@ -1,0 +1,1 @@
+"""Zoolet against Apache ZooKeeper. `make bench` runs this package."""

@@ -1,0 +1,141 @@
+"""Measures three-server ensembles of Apache ZooKeeper and of Zoolet in turn, on loopback."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import math
+import os
+import platform
+import resource
+import sys
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from . import failover, journal, load
+from .ensemble import BUILD, Ensemble, EnsembleError, Program, exit_on_signals, zookeeper, zoolet
+from .results import Results, show
+from .rows import JOURNAL, ROWS, Failover, Load, Row
+
+_OPEN_FILES = 4096
+
+Measurement = tuple[Row, float, dict[str, Any]]
+
+
+def _at_least(least: float, kind: Callable[[str], float]) -> Callable[[str], float]:
+    def number(text: str) -> float:
+        if not least <= kind(text) < math.inf:
+            raise argparse.ArgumentTypeError(f"must be at least {least}, and finite")
+        return kind(text)
+
+    return number
+
+
+def _rows(text: str) -> list[Row]:
+    known = {row.name: row for row in ROWS}
+    try:
+        return [known[name] for name in dict.fromkeys(text.split(","))]
+    except KeyError as unknown:
+        raise argparse.ArgumentTypeError(f"{unknown} is not one of {', '.join(known)}") from None
+
+
+def _parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="python3 -m benches",
+        description=__doc__,
+        epilog="rows:\n"
+        + "".join(f"  {row.name:12}{row.title}\n" for row in ROWS)
+        + '\nexample:\n  make bench ARGS="--rows set,get --only zoolet --seconds 20 --repeats 1"',
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    add = parser.add_argument
+    add("--rows", type=_rows, default=ROWS, help="names, separated by commas (default: all)")
+    add("--only", choices=["zoolet", "zookeeper"], help="measure one side")
+    add("--seconds", type=_at_least(0.1, float), default=5, help="of each run (default: 5)")
+    add("--repeats", type=_at_least(1, int), default=3, help="of each load row (default: 3)")
+    add("--failovers", type=_at_least(1, int), default=5, help="of each kind (default: 5)")
+    add("--warmup", type=_at_least(0, float), default=30, help="ZooKeeper's seconds (default: 30)")
+    add("--output", type=Path, default=BUILD / "bench.json", help="(default: build/bench.json)")
+    return parser.parse_args()
+
+
+def _say(text: str) -> None:
+    print(text, file=sys.stderr, flush=True)
+
+
+def _measure_loads(program: Program, options: argparse.Namespace) -> Iterator[Measurement]:
+    rows = [row for row in options.rows if isinstance(row, Load)]
+    if not rows:
+        return
+    with Ensemble(program) as ensemble:
+        leader = ensemble.leader()
+        processes = [member.process.pid for member in ensemble.members if member.process]
+        _say(f"{program.name}: processes {processes}; server {leader.id} leads")
+        if program.name == "ZooKeeper" and options.warmup:
+            _say(f"{program.name}: warming up for {options.warmup:g} s")
+            for row in rows:
+                load.run(ensemble, row, max(1, options.warmup / len(rows)))
+        # Repeats are far apart, so that a passing disturbance spoils only one of each row's.
+        for row in rows * options.repeats:
+            report = load.run(ensemble, row, options.seconds)
+            yield row, load.figure(row, report), report
+
+
+def _measure(program: Program, options: argparse.Namespace) -> Iterator[Measurement]:
+    yield from _measure_loads(program, options)
+    for row in options.rows:
+        if isinstance(row, Failover):
+            for outage in failover.outages(program, row.blow, options.failovers):
+                yield row, outage.seconds * 1000, {"errors": outage.errors}
+        elif row is JOURNAL:
+            yield row, journal.bytes_per_write(program), {}
+
+
+def _allow_many_connections() -> None:
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if 0 <= soft < _OPEN_FILES:
+        wanted = _OPEN_FILES if hard == resource.RLIM_INFINITY else min(_OPEN_FILES, hard)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
+
+
+def _save(results: Results, options: argparse.Namespace) -> None:
+    document = {
+        "time": time.strftime("%Y-%m-%dT%H:%M:%S%z"),
+        "platform": platform.platform(),
+        "cores": os.cpu_count(),
+        "seconds": options.seconds,
+        "warmup": options.warmup,
+        "rows": results.as_json(),
+    }
+    options.output.parent.mkdir(parents=True, exist_ok=True)
+    options.output.write_text(json.dumps(document, indent=2) + "\n")
+    _say(f"Saved in {options.output}")
+
+
+def main() -> int:
+    options = _parse_options()
+    exit_on_signals()
+    _allow_many_connections()
+    programs = [p for p in (zookeeper(), zoolet()) if options.only in (None, p.name.lower())]
+    results = Results(options.rows, [program.name for program in programs])
+    status = 0
+    try:
+        for program in programs:
+            for row, figure, details in _measure(program, options):
+                results.add(program.name, row, figure, details)
+                _say(f"{program.name}: {row.title}: {show(row, figure)}")
+    except (EnsembleError, OSError) as error:
+        _say(f"error: {error}")
+        status = 1
+    except KeyboardInterrupt:
+        status = 130
+    # Even a run that was cut short shows what it measured.
+    print(results.table(), flush=True)
+    _save(results, options)
+    return status
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,57 @@
+"""What is measured."""
+
+from __future__ import annotations
+
+import signal
+from dataclasses import dataclass
+from typing import Literal
+
+Unit = Literal["/s", "µs", "ms", "B"]
+
+
+@dataclass(frozen=True)
+class Row:
+    name: str
+    title: str
+    unit: Unit
+    """More is better in `/s`, and less in the others."""
+
+
+@dataclass(frozen=True)
+class Load(Row):
+    """Throughput if the unit is `/s`, and otherwise the median latency."""
+
+    arguments: str
+    """For `zoolet bench`, whose defaults are 30 connections of 100 requests, and 1 KiB."""
+
+
+@dataclass(frozen=True)
+class Failover(Row):
+    blow: signal.Signals
+
+
+JOURNAL = Row("journal", "Journal bytes per setData beyond path and value", "B")
+
+ROWS = [
+    Load("set", "setData, 1 KiB", "/s", "set"),
+    Load("set-small", "setData, 100 B", "/s", "set --size 100"),
+    Load("mixed", "30% setData, 70% getData, 1 KiB", "/s", "mixed --writes 30"),
+    Load("get", "getData, 1 KiB", "/s", "get"),
+    Load("set-900", "setData, 1 KiB, 900 connections", "/s", "set -c 900"),
+    Load("ephemeral", "Ephemeral create and delete, 64 B", "/s", "ephemeral --size 64"),
+    Load("multi", "multi of ten 100 B setData, 20 outstanding", "/s", "multi --size 100 -o 20"),
+    Load(
+        "children",
+        "getChildren of 1,000, 6 connections of 8",
+        "/s",
+        "children --keys 1000 --size 0 -c 6 -o 8",
+    ),
+    Load("set-large", "setData, 100 KB, 6 connections of 4", "/s", "set --size 100000 -c 6 -o 4"),
+    Load("writers", "64 writers, one request each at a time", "/s", "set -c 64 -o 1"),
+    Load("one-writer", "One writer, median latency", "µs", "set -c 1 -o 1"),
+    Load("one-reader", "One reader, median latency", "µs", "get -c 1 -o 1"),
+    Load("watch", "One change reaching 1,000 watchers", "ms", "watch -c 1000"),
+    Failover("killed", "Leader killed, to the next acknowledged write", "ms", signal.SIGKILL),
+    Failover("frozen", "Leader frozen, to the next acknowledged write", "ms", signal.SIGSTOP),
+    JOURNAL,
+]
