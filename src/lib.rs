@@ -11,6 +11,9 @@ pub mod model;
 pub mod zab;
 
 #[doc(hidden)]
+pub mod journal;
+
+#[doc(hidden)]
 pub mod wire;
 
 #[doc(hidden)]
