@@ -60,9 +60,20 @@ impl fmt::Display for ServerId {
     }
 }
 
-/// Drawn at random when an ensemble is founded, so that two ensembles never mix their data.
+/// Keeps two ensembles from mixing their data: the epoch of founding, and a random number.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct EnsembleId(pub u64);
+
+impl EnsembleId {
+    pub fn new(founded_in: Epoch, random: u32) -> Self {
+        Self(u64::from(founded_in.0) << 32 | u64::from(random))
+    }
+
+    /// Whether this ensemble proposed `zxid`, rather than started from data that held it.
+    pub fn proposed(self, zxid: Zxid) -> bool {
+        u64::from(zxid.epoch().0) >= self.0 >> 32
+    }
+}
 
 /// Drawn at random each time a session is attached to a server. Only the latest one may write.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -12,7 +12,7 @@ pub struct Promises {
     pub accepted_epoch: Epoch,
     /// Its journal holds all that this epoch's leader started with.
     pub current_epoch: Epoch,
-    /// The ensemble it joined. This binds once the journal holds a record.
+    /// The ensemble it joined. This binds once the journal holds a record that it proposed.
     pub ensemble: Option<EnsembleId>,
     /// It may have lost something it acknowledged, so it counts in no quorum.
     pub forgetful: bool,
