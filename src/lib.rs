@@ -24,3 +24,9 @@ pub use model::{
     Acl, Address, CreateMode, Error, ErrorCode, Member, Membership, Perms, Result, ServerId,
     SessionId, Stat, Zxid,
 };
+#[doc(hidden)]
+pub mod digest;
+#[doc(hidden)]
+pub mod tree;
+#[doc(hidden)]
+pub mod watch;

@@ -1,6 +1,8 @@
 //! The primitives of Zoolet's own encodings: transactions, snapshots and peer messages.
 //! Fixed-width numbers are little-endian; a varint is unsigned LEB128.
 
+use std::time::Duration;
+
 /// Bytes that are not what their writer would have written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("malformed encoding: {0}")]
@@ -18,6 +20,10 @@ pub trait Encode {
 
     fn int(&mut self, value: i32) {
         self.varint(u64::from(value.cast_unsigned()));
+    }
+
+    fn millis(&mut self, value: Duration) {
+        self.varint(value.as_millis().try_into().unwrap_or(u64::MAX));
     }
 
     fn text(&mut self, value: &str) {
@@ -112,6 +118,10 @@ impl<'a> Reader<'a> {
     #[inline]
     pub fn int(&mut self) -> Decoded<i32> {
         self.number().map(u32::cast_signed)
+    }
+
+    pub fn millis(&mut self) -> Decoded<Duration> {
+        self.varint().map(Duration::from_millis)
     }
 
     #[inline]

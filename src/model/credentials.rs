@@ -2,12 +2,14 @@ use std::net::IpAddr;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use sha1::{Digest, Sha1};
+use subtle::ConstantTimeEq;
 
 use super::ErrorCode;
 use super::codec::{Encode, Reader};
 
 /// Credentials travel to the leader with every write, so their size is limited.
 const MAX_ENCODED_BYTES: usize = 16 << 10;
+const SUPER_SCHEME: &str = "super";
 
 /// The identities that a connection has proved, kept encoded: most ACLs never look at them.
 #[derive(Clone, Default)]
@@ -26,20 +28,40 @@ impl Credentials {
         Self(encoded)
     }
 
-    /// Adds the identity that `secret` proves in `scheme`.
-    pub fn authenticate(&mut self, scheme: &str, secret: &[u8]) -> Result<(), ErrorCode> {
+    /// The super user's, which pass every ACL.
+    pub fn of_super_user() -> Self {
+        let mut credentials = Self::default();
+        credentials.add(SUPER_SCHEME, "").expect("there is room for one identity");
+        credentials
+    }
+
+    /// Adds the identity that `secret` proves in `scheme`, and the super user's if that is
+    /// `super_digest`.
+    pub fn authenticate(
+        &mut self,
+        scheme: &str,
+        secret: &[u8],
+        super_digest: Option<&str>,
+    ) -> Result<(), ErrorCode> {
         let id = match scheme {
             "digest" => digest_id(secret),
             // The address is known already; what the client claims is ignored.
             "ip" => return Ok(()),
             _ => return Err(ErrorCode::AuthFailed),
         };
-        if !self.view().iter().any(|known| known == (scheme, &id)) {
+        if super_digest.is_some_and(|digest| digest.as_bytes().ct_eq(id.as_bytes()).into()) {
+            self.add(SUPER_SCHEME, "")?;
+        }
+        self.add(scheme, &id)
+    }
+
+    fn add(&mut self, scheme: &str, id: &str) -> Result<(), ErrorCode> {
+        if !self.view().iter().any(|known| known == (scheme, id)) {
             if self.0.len() + id.len() > MAX_ENCODED_BYTES {
                 return Err(ErrorCode::AuthFailed);
             }
             self.0.text(scheme);
-            self.0.text(&id);
+            self.0.text(id);
         }
         Ok(())
     }
@@ -50,6 +72,10 @@ impl Credentials {
 }
 
 impl<'a> CredentialsRef<'a> {
+    pub fn is_super_user(self) -> bool {
+        self.iter().any(|(scheme, _)| scheme == SUPER_SCHEME)
+    }
+
     /// Each identity's scheme and id.
     pub fn iter(self) -> impl Iterator<Item = (&'a str, &'a str)> {
         let mut reader = Reader(self.0);
@@ -71,9 +97,9 @@ mod tests {
     #[test]
     fn a_digest_identity_is_zookeepers_and_is_held_once() {
         let mut credentials = Credentials::of_address("::ffff:10.0.0.1".parse().unwrap());
-        credentials.authenticate("digest", b"super:test").unwrap();
-        credentials.authenticate("digest", b"super:test").unwrap();
-        assert_eq!(credentials.authenticate("other", b""), Err(ErrorCode::AuthFailed));
+        credentials.authenticate("digest", b"super:test", None).unwrap();
+        credentials.authenticate("digest", b"super:test", None).unwrap();
+        assert_eq!(credentials.authenticate("other", b"", None), Err(ErrorCode::AuthFailed));
         assert_eq!(
             credentials.view().iter().collect::<Vec<_>>(),
             [("ip", "10.0.0.1"), ("digest", "super:D/InIHSb7yEEbrWz8b9l71RjZJU=")]

@@ -79,6 +79,10 @@ impl EnsembleId {
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Attachment(pub u64);
 
+/// Tells one client's change feeds apart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct FeedId(pub u64);
+
 macro_rules! show_as_hex {
     ($($name:ident),*) => {$(
         impl fmt::Display for $name {

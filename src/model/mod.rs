@@ -11,16 +11,19 @@ mod operation;
 pub mod path;
 mod stat;
 mod time;
+mod transaction;
+mod write_codec;
 
 pub use acl::{Acl, AclList, Perms};
 pub use batch::{Batch, BatchBuilder};
 pub use credentials::{Credentials, CredentialsRef};
 pub use error::{Error, ErrorCode, Result};
-pub use ids::{Attachment, EnsembleId, Epoch, Password, ServerId, SessionId, Zxid};
+pub use ids::{Attachment, EnsembleId, Epoch, FeedId, Password, ServerId, SessionId, Zxid};
 pub use membership::{Address, Member, Membership};
 pub use operation::{
     ANY_VERSION, Connect, CreateMode, EventKind, Query, Read, Reconfig, Reply, Request, SetWatches,
     WatchKinds, Write,
 };
 pub use stat::Stat;
-pub use time::Tick;
+pub use time::{Now, Tick};
+pub use transaction::{Body, Transaction};

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use std::ops::BitOr;
 use std::time::Duration;
 
-use super::{Acl, AclList, ErrorCode, Password, SessionId, Stat, Zxid};
+use super::{Acl, AclList, ErrorCode, FeedId, Password, SessionId, Stat, Zxid};
 
 /// As an expected version, matches every version.
 pub const ANY_VERSION: i32 = -1;
@@ -183,6 +183,8 @@ pub enum Query {
     RemoveWatches(WatchKinds),
     /// [`Reply::Done`]
     SetWatches(Box<SetWatches>),
+    /// [`Reply::Done`]. Starts a feed of the changes at this path, or at and below it.
+    Feed { id: FeedId, recursive: bool },
     /// [`Reply::MultiRead`]. Holds `Data` and `Children` queries that set no watch.
     Multi(Vec<Read<'static>>),
     /// [`Reply::Synced`], once this server has all that was committed when the request arrived.

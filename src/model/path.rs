@@ -1,5 +1,9 @@
 //! ZooKeeper's rules for znode paths.
 
+/// ZooKeeper has neither limit. They bound the work of finding the watches above a znode.
+pub const MAX_BYTES: usize = 32 << 10;
+pub const MAX_DEPTH: usize = 1000;
+
 /// Why `path` cannot name a znode, if it cannot.
 pub fn check(path: &str) -> Result<(), &'static str> {
     let Some(names) = path.strip_prefix('/') else {
@@ -11,8 +15,12 @@ pub fn check(path: &str) -> Result<(), &'static str> {
     if names.ends_with('/') {
         return Err("it must not end with /");
     }
-    for name in names.as_bytes().split(|&byte| byte == b'/') {
+    if path.len() > MAX_BYTES {
+        return Err("it is longer than the limit of 32768 bytes");
+    }
+    for (depth, name) in names.as_bytes().split(|&byte| byte == b'/').enumerate() {
         match name {
+            _ if depth == MAX_DEPTH => return Err("it is deeper than the limit of 1000 names"),
             b"" => return Err("it has an empty name (//)"),
             b"." | b".." => return Err("it has a relative name (. or ..)"),
             _ => {}
@@ -50,6 +58,9 @@ mod tests {
         for bad in ["", "a", "/a/", "//a", "/a/./b", "/..", "/a\0", "/\x7f", "/😀", "/\u{fffd}"] {
             assert!(check(bad).is_err(), "{bad:?}");
         }
+        assert_eq!(check(&"/a".repeat(MAX_DEPTH)), Ok(()));
+        assert!(check(&"/a".repeat(MAX_DEPTH + 1)).is_err());
+        assert!(check(&format!("/{}", "a".repeat(MAX_BYTES))).is_err());
         assert_eq!(lineage("/a/b").collect::<Vec<_>>(), ["/a/b", "/a", "/"]);
     }
 }

@@ -21,3 +21,11 @@ impl Add<Duration> for Tick {
         Self(self.0.saturating_add(span.as_millis().try_into().unwrap_or(u64::MAX)))
     }
 }
+
+/// The time of one turn. Timers use `tick` alone, so the wall clock may jump.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Now {
+    pub tick: Tick,
+    /// Milliseconds since 1970.
+    pub wall: i64,
+}

@@ -48,8 +48,16 @@ impl Word {
             ("envi", _) => environment(),
             ("srvr", None) => NOT_SERVING.into(),
             ("srvr", Some(mode)) => summary(mode, report),
-            (word, _) => format!("{word} is not executed because it is not in the whitelist.\n"),
+            _ => self.refusal(),
         }
+    }
+
+    pub fn name(self) -> &'static str {
+        self.0
+    }
+
+    pub fn refusal(self) -> String {
+        format!("{} is not executed because it is not in the whitelist.\n", self.0)
     }
 }
 

@@ -95,7 +95,14 @@ impl Context {
 
     pub fn status(&self, stance: Stance, could_lead: bool) -> Status {
         let (last, committed) = (self.log.last(), self.log.committed());
-        Status { stance, promises: self.promises, last, committed, could_lead, stalled: self.is_stalled() }
+        Status {
+            stance,
+            promises: self.promises,
+            last,
+            committed,
+            could_lead,
+            stalled: self.is_stalled(),
+        }
     }
 
     /// This server's status, for comparing histories.
@@ -191,7 +198,8 @@ impl Context {
     /// of a membership change would wait for members that have since been retired.
     pub fn adopt_peer_commits(&mut self) {
         let ours = |status: &&Status| status.promises.ensemble == self.promises.ensemble;
-        let known = self.peer_statuses().map(|(_, status)| status).filter(ours).map(|s| s.committed);
+        let known =
+            self.peer_statuses().map(|(_, status)| status).filter(ours).map(|s| s.committed);
         if let Some(zxid) = known.filter(|&zxid| self.log.history().contains(zxid)).max()
             && self.is_bound()
         {
@@ -221,7 +229,9 @@ impl Context {
 
     pub fn drop_silent_peers(&mut self) {
         let (now, timeout) = (self.now, self.tuning.election_timeout);
-        while let Some((&silent, _)) = self.peers.iter().find(|(_, p)| now >= p.last_heard + timeout) {
+        while let Some((&silent, _)) =
+            self.peers.iter().find(|(_, p)| now >= p.last_heard + timeout)
+        {
             tracing::warn!(id = %self.id, "server {silent} has been silent for {timeout:?}");
             self.disconnect(silent);
         }
@@ -257,7 +267,11 @@ impl Context {
     pub fn promise(&mut self, change: impl FnOnce(&mut Promises)) -> WriteId {
         let before = self.promises;
         change(&mut self.promises);
-        if self.promises == before { self.barrier() } else { self.write(DiskOp::Promise(self.promises)) }
+        if self.promises == before {
+            self.barrier()
+        } else {
+            self.write(DiskOp::Promise(self.promises))
+        }
     }
 
     pub fn append(&mut self, batch: Batch) {

@@ -23,7 +23,10 @@ pub(super) fn could_lead(context: &Context) -> bool {
                 Stance::Following { leader, .. } if leader == context.id => true,
                 stance => !stance.is_settled(),
             };
-            is_free && !status.stalled && status.may_follow(&own) && status.recency() <= own.recency()
+            is_free
+                && !status.stalled
+                && status.may_follow(&own)
+                && status.recency() <= own.recency()
         })
     };
     context.is_voter()
@@ -62,6 +65,11 @@ pub(super) fn choose(context: &Context, stance: Stance) -> Choice {
             return follow;
         }
     }
-    let is_better = |(id, status): (ServerId, &Status)| status.could_lead && (status.recency(), id) > own_rank;
-    if is_standing || could_lead(context) && !peers().any(is_better) { Choice::Lead } else { Choice::Wait }
+    let is_better =
+        |(id, status): (ServerId, &Status)| status.could_lead && (status.recency(), id) > own_rank;
+    if is_standing || could_lead(context) && !peers().any(is_better) {
+        Choice::Lead
+    } else {
+        Choice::Wait
+    }
 }

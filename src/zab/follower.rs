@@ -43,7 +43,10 @@ impl Follower {
 
     pub fn ask_to_follow(&self, context: &mut Context) {
         let accepted_epoch = context.promises().accepted_epoch;
-        context.send(self.leader, Message::Follow { attempt: self.attempt, join: self.join, accepted_epoch });
+        context.send(
+            self.leader,
+            Message::Follow { attempt: self.attempt, join: self.join, accepted_epoch },
+        );
     }
 
     pub fn leader(&self) -> ServerId {
@@ -77,7 +80,8 @@ impl Follower {
             (AwaitingEpoch, _) => return Ok(()),
             (AwaitingSync, Message::Diff { ensemble, after }) => {
                 if !context.log.history().contains(after) && after >= context.log.committed() {
-                    return self.reject(context, "a diff that starts outside the follower's history");
+                    return self
+                        .reject(context, "a diff that starts outside the follower's history");
                 }
                 self.begin_sync(context, ensemble, after)?;
                 if after < context.log.last() {
@@ -100,7 +104,8 @@ impl Follower {
             }
             (CatchingUp | Synced | Serving, Message::Propose { after, batch }) => {
                 let epoch = batch.first().epoch();
-                let follows = after == context.log.last() && after.next_in(epoch) == Some(batch.first());
+                let follows =
+                    after == context.log.last() && after.next_in(epoch) == Some(batch.first());
                 if !follows || epoch > context.promises().accepted_epoch {
                     return self.reject(context, "a proposal that does not follow the last");
                 }
@@ -114,7 +119,8 @@ impl Follower {
             }
             (CatchingUp, Message::NewLeader) => {
                 // History first, then the epoch, then the answer (ZOOKEEPER-4643, ZOOKEEPER-3911).
-                let write = context.promise(|promises| promises.current_epoch = promises.accepted_epoch);
+                let write =
+                    context.promise(|promises| promises.current_epoch = promises.accepted_epoch);
                 self.held.push_back((write, Message::AckNewLeader));
                 self.phase = Synced;
             }
@@ -127,7 +133,9 @@ impl Follower {
                 tracing::info!(id = %context.id, "caught up, and counted in quorums from now on");
                 context.promise(|promises| promises.forgetful = false);
             }
-            (Synced | Serving, Message::Ping(round)) => context.send(self.leader, Message::Pong(round)),
+            (Synced | Serving, Message::Ping(round)) => {
+                context.send(self.leader, Message::Pong(round))
+            }
             (Serving, Message::Confirmed { probe, zxid }) => {
                 context.events.push_back(Event::Confirmed { probe, zxid });
             }
@@ -155,7 +163,12 @@ impl Follower {
     }
 
     /// Joins `ensemble`, if continuing from `from` would lose nothing.
-    fn begin_sync(&self, context: &mut Context, ensemble: EnsembleId, from: Zxid) -> Result<(), Quit> {
+    fn begin_sync(
+        &self,
+        context: &mut Context,
+        ensemble: EnsembleId,
+        from: Zxid,
+    ) -> Result<(), Quit> {
         let own = context.own_status();
         if !context.peer_status(self.leader).is_some_and(|leader| own.may_follow(leader)) {
             return Err(Quit("the leader belongs to another ensemble"));
@@ -184,13 +197,16 @@ impl Follower {
     }
 
     pub fn advance(&mut self, context: &mut Context) -> Result<(), Quit> {
-        let shares_history = matches!(self.phase, Phase::CatchingUp | Phase::Synced | Phase::Serving);
+        let shares_history =
+            matches!(self.phase, Phase::CatchingUp | Phase::Synced | Phase::Serving);
         if shares_history && context.log.durable() > self.acked {
             self.acked = context.log.durable();
             self.progress = context.now;
             context.send(self.leader, Message::Ack(self.acked));
         }
-        while let Some((_, answer)) = self.held.pop_front_if(|(write, _)| context.log.is_durable(*write)) {
+        while let Some((_, answer)) =
+            self.held.pop_front_if(|(write, _)| context.log.is_durable(*write))
+        {
             self.progress = context.now;
             context.send(self.leader, answer);
         }

@@ -94,7 +94,9 @@ impl Leader {
                 Some(Stance::Following { attempt, .. }) if attempt == self.attempt)
         });
         let own = context.own_status();
-        if self.phase != Phase::GatheringVotes && newest_epoch(context) > own.promises.accepted_epoch {
+        if self.phase != Phase::GatheringVotes
+            && newest_epoch(context) > own.promises.accepted_epoch
+        {
             return Err(Quit("a peer has accepted a later epoch"));
         }
         if self.is_established() && !context.has_quorum(|id| self.is_synced(id)) {
@@ -103,7 +105,12 @@ impl Leader {
         Ok(())
     }
 
-    pub fn handle(&mut self, context: &mut Context, from: ServerId, message: Message) -> Result<(), Quit> {
+    pub fn handle(
+        &mut self,
+        context: &mut Context,
+        from: ServerId,
+        message: Message,
+    ) -> Result<(), Quit> {
         if let Message::Follow { attempt, join, accepted_epoch } = message {
             if attempt == self.attempt {
                 self.learners.insert(from, Learner::new(from, join, accepted_epoch));
@@ -144,7 +151,8 @@ impl Leader {
 
     pub fn confirm(&mut self, context: &mut Context, asker: ServerId, probe: u64, note: Bytes) {
         context.events.push_back(Event::Note(note));
-        let request = Confirmation { round: self.round + 1, asker, probe, zxid: context.log.last() };
+        let request =
+            Confirmation { round: self.round + 1, asker, probe, zxid: context.log.last() };
         // By asking, a follower shows that it still follows. Of three servers, that is enough.
         if context.has_quorum(|id| id == asker) {
             self.answer(context, &request);
@@ -153,10 +161,18 @@ impl Leader {
         }
     }
 
-    fn answer(&self, context: &mut Context, &Confirmation { asker, probe, zxid, .. }: &Confirmation) {
+    fn answer(
+        &self,
+        context: &mut Context,
+        &Confirmation { asker, probe, zxid, .. }: &Confirmation,
+    ) {
         if asker == context.id {
             context.events.push_back(Event::Confirmed { probe, zxid });
-        } else if self.learners.get(&asker).is_some_and(|learner| learner.phase == LearnerPhase::Serving) {
+        } else if self
+            .learners
+            .get(&asker)
+            .is_some_and(|learner| learner.phase == LearnerPhase::Serving)
+        {
             context.send(asker, Message::Confirmed { probe, zxid });
         }
     }
@@ -181,7 +197,9 @@ impl Leader {
             (self.phase, context.promises().ensemble)
         {
             let established = self.is_established();
-            self.learners.values_mut().for_each(|learner| learner.advance(context, ensemble, established));
+            self.learners
+                .values_mut()
+                .for_each(|learner| learner.advance(context, ensemble, established));
         }
         self.check_fitness(context)
     }
@@ -217,7 +235,8 @@ impl Leader {
         };
         if matches!(self.phase, Phase::Discovering(_)) && context.has_quorum(has_promised) {
             self.progress = context.now;
-            self.phase = Phase::Synchronising(context.promise(|promises| promises.current_epoch = epoch));
+            self.phase =
+                Phase::Synchronising(context.promise(|promises| promises.current_epoch = epoch));
         }
         Ok(())
     }
@@ -245,7 +264,8 @@ impl Leader {
             None if id == context.id => newest,
             None => 0,
         });
-        while let Some(request) = self.confirmations.pop_front_if(|request| request.round <= proved) {
+        while let Some(request) = self.confirmations.pop_front_if(|request| request.round <= proved)
+        {
             self.answer(context, &request);
         }
     }
@@ -276,6 +296,7 @@ fn unused_zxids(context: &Context) -> Option<RangeInclusive<Zxid>> {
 /// The latest epoch accepted by this server, or by any that might follow it.
 fn newest_epoch(context: &Context) -> Epoch {
     let own = context.own_status();
-    let peers = context.peer_statuses().map(|(_, status)| status).filter(|peer| peer.may_follow(&own));
+    let peers =
+        context.peer_statuses().map(|(_, status)| status).filter(|peer| peer.may_follow(&own));
     peers.map(|peer| peer.promises.accepted_epoch).fold(own.promises.accepted_epoch, Epoch::max)
 }

@@ -17,12 +17,19 @@ pub(super) enum Phase {
     Voted,
     EpochSent,
     /// `promised` says whether it took the epoch from this leader.
-    EpochAcked { promised: bool, history: History },
-    SendingSnapshot { position: u64 },
+    EpochAcked {
+        promised: bool,
+        history: History,
+    },
+    SendingSnapshot {
+        position: u64,
+    },
     CatchingUp,
     NewLeaderSent,
     /// Its acknowledgements count. It may serve once the record named is committed.
-    Synced { serve_after: Zxid },
+    Synced {
+        serve_after: Zxid,
+    },
     Serving,
 }
 
@@ -117,8 +124,12 @@ impl Learner {
             }
             DiskEvent::SnapshotBlock { id, block, next } if self.read == Some(*id) => {
                 self.blocks_in_flight += 1;
-                self.phase = next.map_or(Phase::CatchingUp, |position| Phase::SendingSnapshot { position });
-                context.send(self.id, Message::SnapshotBlock { block: block.clone(), last: next.is_none() });
+                self.phase =
+                    next.map_or(Phase::CatchingUp, |position| Phase::SendingSnapshot { position });
+                context.send(
+                    self.id,
+                    Message::SnapshotBlock { block: block.clone(), last: next.is_none() },
+                );
             }
             // It was purged. The follower will come back for a snapshot.
             DiskEvent::Gone(id) if self.read == Some(*id) => context.disconnect(self.id),
@@ -156,7 +167,8 @@ impl Learner {
             context.send(self.id, Message::NewLeader);
         }
         if established {
-            if matches!(self.phase, Phase::Synced { serve_after } if self.commit_sent >= serve_after) {
+            if matches!(self.phase, Phase::Synced { serve_after } if self.commit_sent >= serve_after)
+            {
                 self.phase = Phase::Serving;
                 context.send(self.id, Message::UpToDate);
             }
@@ -181,7 +193,8 @@ impl Learner {
 
     fn send_records(&mut self, context: &mut Context) {
         let window = context.tuning.window_bytes;
-        while self.sent < context.log.last() && self.in_flight_bytes < window && self.read.is_none() {
+        while self.sent < context.log.last() && self.in_flight_bytes < window && self.read.is_none()
+        {
             if let Some(batch) = context.log.cached_after(self.sent) {
                 self.send_batch(context, batch);
             } else {

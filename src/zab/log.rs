@@ -31,7 +31,12 @@ pub(super) struct Log {
 }
 
 impl Log {
-    pub fn new(history: History, snapshot: Option<Zxid>, committed: Zxid, tail: Vec<Batch>) -> Self {
+    pub fn new(
+        history: History,
+        snapshot: Option<Zxid>,
+        committed: Zxid,
+        tail: Vec<Batch>,
+    ) -> Self {
         let mut log = Self {
             durable: history.last(),
             history,
@@ -174,7 +179,8 @@ impl Log {
         let (done, end) = (self.delivered.min(self.durable), self.appended_bytes);
         let is_spare = |cached: &mut Cached| {
             let last = cached.batch.last();
-            last <= done && (needed_after.is_none_or(|sent| last <= sent) || end - cached.offset > limit)
+            last <= done
+                && (needed_after.is_none_or(|sent| last <= sent) || end - cached.offset > limit)
         };
         while let Some(evicted) = self.cache.pop_front_if(is_spare) {
             self.cache_base = evicted.batch.last();

@@ -13,17 +13,37 @@ pub enum Message {
 
     // Discovery.
     /// A vote. `join` tells this request from the sender's earlier ones.
-    Follow { attempt: u64, join: u64, accepted_epoch: Epoch },
-    NewEpoch { join: u64, epoch: Epoch },
+    Follow {
+        attempt: u64,
+        join: u64,
+        accepted_epoch: Epoch,
+    },
+    NewEpoch {
+        join: u64,
+        epoch: Epoch,
+    },
     /// `promised` is false if the epoch had been accepted before, perhaps from a rival.
-    AckEpoch { promised: bool, current_epoch: Epoch, history: History },
+    AckEpoch {
+        promised: bool,
+        current_epoch: Epoch,
+        history: History,
+    },
 
     // Synchronisation.
     /// DIFF, and TRUNC if the follower has records beyond `after`.
-    Diff { ensemble: EnsembleId, after: Zxid },
+    Diff {
+        ensemble: EnsembleId,
+        after: Zxid,
+    },
     /// SNAP.
-    Snapshot { ensemble: EnsembleId, zxid: Zxid },
-    SnapshotBlock { block: Bytes, last: bool },
+    Snapshot {
+        ensemble: EnsembleId,
+        zxid: Zxid,
+    },
+    SnapshotBlock {
+        block: Bytes,
+        last: bool,
+    },
     AckBlock,
     /// The follower has now been sent all that the epoch started with.
     NewLeader,
@@ -31,7 +51,10 @@ pub enum Message {
     UpToDate,
 
     // Broadcast. `Ack` and `Commit` cover everything up to their zxid.
-    Propose { after: Zxid, batch: Batch },
+    Propose {
+        after: Zxid,
+        batch: Batch,
+    },
     Ack(Zxid),
     Commit(Zxid),
     Forward(Bytes),
@@ -39,8 +62,14 @@ pub enum Message {
     Reinstate,
 
     // Proof that the leader still has a quorum.
-    Confirm { probe: u64, note: Bytes },
-    Confirmed { probe: u64, zxid: Zxid },
+    Confirm {
+        probe: u64,
+        note: Bytes,
+    },
+    Confirmed {
+        probe: u64,
+        zxid: Zxid,
+    },
     Ping(u64),
     Pong(u64),
 }
@@ -99,7 +128,9 @@ impl Message {
         let bulk = |r: &mut Reader<'_>| encoded.slice_ref(r.0);
         Ok(match r.byte()? {
             1 => Self::Status(Status::decode(r)?),
-            2 => Self::Follow { attempt: r.varint()?, join: r.varint()?, accepted_epoch: epoch(r)? },
+            2 => {
+                Self::Follow { attempt: r.varint()?, join: r.varint()?, accepted_epoch: epoch(r)? }
+            }
             3 => Self::NewEpoch { join: r.varint()?, epoch: epoch(r)? },
             4 => Self::AckEpoch {
                 promised: r.flag()?,

@@ -70,7 +70,10 @@ impl Default for Tuning {
 /// Work for the driver.
 #[derive(Debug)]
 pub enum Output {
-    Send { to: ServerId, message: Message },
+    Send {
+        to: ServerId,
+        message: Message,
+    },
     /// Close the link to this peer. It is already forgotten here.
     Disconnect(ServerId),
     Disk(DiskOp),
@@ -84,16 +87,28 @@ pub enum Event {
     /// On the leader: the note of some server's [`Zab::confirm`].
     Note(Bytes),
     /// A quorum still backed the leader after `probe` was sent, and `zxid` was its latest proposal.
-    Confirmed { probe: u64, zxid: Zxid },
+    Confirmed {
+        probe: u64,
+        zxid: Zxid,
+    },
     /// On the leader: a forgetful server needs to see some new record committed.
     RecordWanted,
     SnapshotBegins(Zxid),
     /// After the last block, call [`Zab::install_snapshot`] or [`Zab::abandon_leader`].
-    SnapshotBlock { block: Bytes, last: bool },
+    SnapshotBlock {
+        block: Bytes,
+        last: bool,
+    },
     /// A peer sent what the protocol rules out, and was disconnected.
-    Violation { peer: ServerId, what: &'static str },
+    Violation {
+        peer: ServerId,
+        what: &'static str,
+    },
     /// Following this leader would undo a committed record. This server must stop.
-    HistoryConflict { leader: ServerId, committed: Zxid },
+    HistoryConflict {
+        leader: ServerId,
+        committed: Zxid,
+    },
 }
 
 /// One unbroken spell of service under one leader.
@@ -183,7 +198,9 @@ impl Zab {
 
     pub fn handle_disk(&mut self, event: DiskEvent) {
         match (event, &mut self.role) {
-            (DiskEvent::Durable(write), _) => self.context.log.note_durable(write, self.context.now),
+            (DiskEvent::Durable(write), _) => {
+                self.context.log.note_durable(write, self.context.now)
+            }
             (DiskEvent::Published { snapshot, base }, _) => {
                 self.context.log.note_published(snapshot, base);
             }
@@ -354,7 +371,9 @@ impl Zab {
         let choice = election::choose(&self.context, self.stance());
         let unchanged = match (&self.role, choice) {
             (Role::Looking, Choice::Wait) | (Role::Leading(_), Choice::Lead) => true,
-            (Role::Following(follower), Choice::Follow { leader, .. }) => follower.leader() == leader,
+            (Role::Following(follower), Choice::Follow { leader, .. }) => {
+                follower.leader() == leader
+            }
             _ => false,
         };
         if unchanged {
@@ -379,7 +398,9 @@ impl Zab {
         let Err(Quit(reason)) = outcome else { return };
         let id = self.context.id;
         match self.service() {
-            Some(Service { leader, .. }) => tracing::warn!(%id, %leader, "service paused: {reason}"),
+            Some(Service { leader, .. }) => {
+                tracing::warn!(%id, %leader, "service paused: {reason}")
+            }
             None => tracing::debug!(%id, "still looking for a leader: {reason}"),
         }
         self.role = Role::Looking;
@@ -394,7 +415,8 @@ impl Zab {
             self.announced = Some(status);
             self.next_heartbeat = self.context.now + self.context.tuning.election_timeout / 6;
             let message = Message::Status(status);
-            let sends = self.context.peers.keys().map(|&to| Output::Send { to, message: message.clone() });
+            let sends =
+                self.context.peers.keys().map(|&to| Output::Send { to, message: message.clone() });
             self.context.outputs.extend(sends);
         }
     }

@@ -15,7 +15,10 @@ pub enum Stance {
 impl Stance {
     /// A settled server takes no part in elections, so a flapping peer cannot unseat its leader.
     pub fn is_settled(self) -> bool {
-        matches!(self, Self::Following { established: true, .. } | Self::Leading { established: true, .. })
+        matches!(
+            self,
+            Self::Following { established: true, .. } | Self::Leading { established: true, .. }
+        )
     }
 }
 

@@ -118,6 +118,7 @@ fn put_read(out: &mut Vec<u8>, Read { path, query }: &Read<'_>) -> Result<i32, E
         Query::SetWatches(watches) => return Ok(put_set_watches(out, watches)),
         Query::Multi(parts) => return put_multi_read(out, parts),
         Query::Refused(code) => return Err(*code),
+        Query::Feed { .. } => return Err(ErrorCode::Unimplemented),
     };
     out.text(path);
     match *query {

@@ -1,0 +1,244 @@
+//! The contents of a snapshot: a run of blocks, each holding whole items. Both directions
+//! recompute the digest from scratch, so that bad state is neither saved nor loaded.
+
+use std::collections::VecDeque;
+
+use ahash::HashMap;
+
+use super::access::{AccessList, SharedAcl};
+use super::meta::{Lifetime, Members, Meta, SessionRecord};
+use super::nodes::{Chunk, Node, NodeId};
+use super::{Stamp, Tree, Znode};
+use crate::digest::{self, Digest, hash_content};
+use crate::model::codec::{Encode, Malformed, Reader};
+use crate::model::{Acl, Attachment, Password, SessionId, Zxid, path};
+
+const HEADER: u8 = 1;
+const SESSION: u8 = 2;
+/// Znodes name an ACL by its place among these items.
+const ACL: u8 = 3;
+const ZNODE: u8 = 4;
+
+/// The index is sized in advance for at most this many znodes, whatever a header claims.
+const MAX_RESERVED_NODES: usize = 1 << 24;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum SnapshotError {
+    #[error(transparent)]
+    Malformed(#[from] Malformed),
+    #[error("the state at {zxid} hashes to {actual}, but its digest is {expected}")]
+    Digest { zxid: Zxid, expected: Digest, actual: Digest },
+}
+
+/// The state at one zxid, unaffected by later writes, to be encoded on any thread.
+pub struct View {
+    zxid: Zxid,
+    expected: Digest,
+    actual: Digest,
+    header: Vec<u8>,
+    sessions: Vec<(SessionId, SessionRecord)>,
+    chunks: VecDeque<Chunk>,
+    next_in_chunk: usize,
+    /// By address: its number, its hash computed afresh, and a hold that keeps the address its own.
+    acls: HashMap<usize, (u64, u64, SharedAcl)>,
+}
+
+impl View {
+    pub fn of(tree: &Tree) -> Self {
+        let mut header = vec![HEADER];
+        header.varint(digest::SCHEME);
+        header.fixed(tree.digest.0);
+        header.varint(tree.node_count() as u64);
+        tree.members.encode(&mut header);
+        let mut sessions: Vec<_> = tree.sessions().map(|(id, record)| (id, *record)).collect();
+        sessions.sort_unstable_by_key(|&(id, _)| id);
+        Self {
+            zxid: tree.zxid,
+            expected: tree.digest,
+            actual: Digest(tree.members.hash()),
+            header,
+            sessions,
+            chunks: tree.nodes.chunks().iter().cloned().collect(),
+            next_in_chunk: 0,
+            acls: HashMap::default(),
+        }
+    }
+
+    pub fn zxid(&self) -> Zxid {
+        self.zxid
+    }
+
+    /// Replaces `block` by the next one, of about `size` bytes. False once all have been given and
+    /// their digest is right.
+    pub fn next_block(&mut self, block: &mut Vec<u8>, size: usize) -> Result<bool, SnapshotError> {
+        block.clear();
+        block.append(&mut self.header);
+        while block.len() < size {
+            if let Some((id, record)) = self.sessions.pop() {
+                self.encode_session(id, &record, block);
+            } else if let Some(chunk) = self.chunks.pop_front() {
+                while let Some(slot) = chunk.get(self.next_in_chunk).filter(|_| block.len() < size)
+                {
+                    slot.iter().for_each(|node| self.encode_node(node, block));
+                    self.next_in_chunk += 1;
+                }
+                // A finished chunk is let go, so that writers need not copy it.
+                if self.next_in_chunk < chunk.len() {
+                    self.chunks.push_front(chunk);
+                } else {
+                    self.next_in_chunk = 0;
+                }
+            } else {
+                check_digest(self.zxid, self.expected, self.actual)?;
+                break;
+            }
+        }
+        Ok(!block.is_empty())
+    }
+
+    fn encode_session(&mut self, id: SessionId, record: &SessionRecord, out: &mut Vec<u8>) {
+        self.actual.add(record.hash(id));
+        out.push(SESSION);
+        out.varint(id.0);
+        out.millis(record.timeout);
+        out.extend(record.password.0);
+        out.fixed(record.attachment.0);
+        out.varint(record.writes);
+    }
+
+    fn encode_node(&mut self, node: &Node, out: &mut Vec<u8>) {
+        let (acl, next_number) = (node.acl(), self.acls.len() as u64);
+        let &mut (acl_number, acl_hash, _) =
+            self.acls.entry(acl.heap_ptr().addr()).or_insert_with(|| {
+                out.push(ACL);
+                Acl::encode_list(acl.entries(), out);
+                (next_number, AccessList::hash_of(acl.entries()), acl.clone())
+            });
+        let meta =
+            Meta { content_hash: hash_content(node.path(), node.data()), acl_hash, ..node.meta() };
+        self.actual.add(meta.hash());
+        out.push(ZNODE);
+        out.bytes(node.path());
+        out.nullable(node.data());
+        out.varint(acl_number);
+        let (kind, number) = meta.lifetime.to_numbers();
+        out.push(kind);
+        out.varint(number);
+        out.varint(meta.czxid.0);
+        out.varint(meta.ctime.cast_unsigned());
+        out.varint(meta.mzxid.0.wrapping_sub(meta.czxid.0));
+        out.varint(meta.pzxid.0.wrapping_sub(meta.czxid.0));
+        out.varint(meta.mtime.wrapping_sub(meta.ctime).cast_unsigned());
+        for count in [meta.version, meta.aversion, meta.children_created, meta.num_children] {
+            out.int(count);
+        }
+    }
+}
+
+fn check_digest(zxid: Zxid, expected: Digest, actual: Digest) -> Result<(), SnapshotError> {
+    if expected == actual { Ok(()) } else { Err(SnapshotError::Digest { zxid, expected, actual }) }
+}
+
+/// Builds a tree from the blocks of a snapshot, as they come.
+pub struct Loader {
+    tree: Tree,
+    expected: Option<Digest>,
+    acls: Vec<SharedAcl>,
+    /// Znodes that came before their parents.
+    orphans: Vec<NodeId>,
+    /// Siblings tend to come together.
+    last_parent: Option<NodeId>,
+}
+
+impl Loader {
+    pub fn new(zxid: Zxid) -> Self {
+        Self {
+            tree: Tree { zxid, ..Tree::bare() },
+            expected: None,
+            acls: Vec::new(),
+            orphans: Vec::new(),
+            last_parent: None,
+        }
+    }
+
+    pub fn feed(&mut self, block: &[u8]) -> Result<(), SnapshotError> {
+        let r = &mut Reader(block);
+        while !r.is_empty() {
+            match (r.byte()?, self.expected) {
+                (HEADER, None) => self.load_header(r)?,
+                (SESSION, Some(_)) => self.load_session(r)?,
+                (ACL, Some(_)) => self.acls.push(self.tree.acls.intern(&Acl::decode_list(r)?)),
+                (ZNODE, Some(_)) => self.load_node(r)?,
+                _ => return Err(Malformed("unexpected item in a snapshot").into()),
+            }
+        }
+        Ok(())
+    }
+
+    pub fn finish(mut self) -> Result<Tree, SnapshotError> {
+        let expected = self.expected.ok_or(Malformed("empty snapshot"))?;
+        check_digest(self.tree.zxid, expected, self.tree.digest)?;
+        for id in self.orphans {
+            let parent = path::parent(Znode::new(&self.tree.nodes, id).path());
+            let parent = parent.and_then(|parent| self.tree.nodes.find(parent));
+            self.tree.nodes.link(id, parent.ok_or(Malformed("a znode has no parent"))?);
+        }
+        Ok(self.tree)
+    }
+
+    fn load_header(&mut self, r: &mut Reader<'_>) -> Result<(), Malformed> {
+        if r.varint()? != digest::SCHEME {
+            return Err(Malformed("unknown digest scheme"));
+        }
+        self.expected = Some(Digest(r.fixed()?));
+        self.tree.nodes.reserve(MAX_RESERVED_NODES.min(r.number()?));
+        self.tree.members = Members::decode(r)?;
+        self.tree.digest.add(self.tree.members.hash());
+        Ok(())
+    }
+
+    fn load_session(&mut self, r: &mut Reader<'_>) -> Result<(), Malformed> {
+        let id = SessionId(r.varint()?);
+        let (timeout, password) = (r.millis()?, Password(r.array()?));
+        let record = SessionRecord {
+            timeout,
+            password,
+            attachment: Attachment(r.fixed()?),
+            writes: r.varint()?,
+        };
+        self.tree.digest.add(record.hash(id));
+        self.tree.sessions.insert(id, record);
+        Ok(())
+    }
+
+    fn load_node(&mut self, r: &mut Reader<'_>) -> Result<(), Malformed> {
+        let (path, data) = (r.text()?, r.nullable()?);
+        let acl =
+            self.acls.get(r.number::<usize>()?).ok_or(Malformed("a znode has no ACL"))?.clone();
+        let lifetime = Lifetime::from_numbers(r.byte()?, r.varint()?)?;
+        let born = Stamp { zxid: Zxid(r.varint()?), time: r.varint()?.cast_signed() };
+        let meta = Meta {
+            mzxid: Zxid(born.zxid.0.wrapping_add(r.varint()?)),
+            pzxid: Zxid(born.zxid.0.wrapping_add(r.varint()?)),
+            mtime: born.time.wrapping_add(r.varint()?.cast_signed()),
+            version: r.int()?,
+            aversion: r.int()?,
+            children_created: r.int()?,
+            num_children: r.int()?,
+            ..Meta::created(born, lifetime, path, data, &acl)
+        };
+        self.tree.digest.add(meta.hash());
+        let id = self.tree.add_node(path, data, acl, &meta);
+        if path != "/" {
+            let (nodes, parent) = (&mut self.tree.nodes, path::parent(path).unwrap_or_default());
+            let known =
+                self.last_parent.filter(|&last| nodes.get(last).path() == parent.as_bytes());
+            self.last_parent = known.or_else(|| nodes.find(parent));
+            match self.last_parent {
+                Some(parent) => nodes.link(id, parent),
+                None => self.orphans.push(id),
+            }
+        }
+        Ok(())
+    }
+}
