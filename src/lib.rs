@@ -30,3 +30,5 @@ pub mod digest;
 pub mod tree;
 #[doc(hidden)]
 pub mod watch;
+#[doc(hidden)]
+pub mod replica;

@@ -1,0 +1,158 @@
+//! Applying one committed transaction: check the digest, then tell watchers, then the author.
+
+use super::client::Waits;
+use super::front::Front;
+use super::shared::State;
+use super::{Departure, Sink};
+use crate::digest::Digest;
+use crate::model::{
+    Body, Error, ErrorCode, EventKind, Perms, Reply, SessionId, Transaction, Write, Zxid, path,
+};
+use crate::tree::{AccessList, CONFIG_PATH, Effect, EffectKind, Effects, Tree};
+use crate::watch::Watcher;
+
+/// Applies `transaction`, and fails if the tree then differs from what its leader predicted.
+#[inline]
+pub(super) fn apply_checked<'a>(
+    tree: &mut Tree,
+    zxid: Zxid,
+    transaction: &'a Transaction<'_>,
+    effects: &mut Effects<'a>,
+) -> Result<(), Error> {
+    tree.apply(zxid, transaction, effects);
+    let (ours, theirs) = (tree.digest(), Digest(transaction.digest));
+    if ours == theirs {
+        return Ok(());
+    }
+    let message = format!(
+        "this replica has diverged: its digest at zxid {zxid} is {ours}, the leader's {theirs}"
+    );
+    Err(Error::new(ErrorCode::DataInconsistency, message))
+}
+
+#[inline]
+pub(super) fn decode(zxid: Zxid, payload: &[u8]) -> Result<Transaction<'_>, Error> {
+    Transaction::decode(payload)
+        .map_err(|error| Error::new(ErrorCode::Corrupt, format!("transaction {zxid}: {error}")))
+}
+
+#[inline]
+pub(super) fn commit<T>(
+    state: &mut State,
+    front: &mut Front<T>,
+    zxid: Zxid,
+    payload: &[u8],
+    sink: &mut impl Sink<T>,
+) -> Result<(), Error> {
+    let transaction = decode(zxid, payload)?;
+    let author = front.attached.get(&transaction.author).copied();
+    if let Some(client) = author.and_then(|id| front.clients.get_mut(&id)) {
+        // Reads sent before this write must not see it. Its commit proves all that their probes would.
+        client.answer_reads(state, sink, |_| true);
+    }
+    let mut effects = Effects::new();
+    apply_checked(&mut state.tree, zxid, &transaction, &mut effects)?;
+    if !state.watches.get_mut().is_empty() {
+        notify(state, front, zxid, &effects, sink);
+    }
+    if let Some(client) = author.and_then(|id| front.clients.get_mut(&id))
+        && let Some(pending) = client.dequeue_if(|_| true)
+    {
+        if let Waits::Write(chunk) = pending.waits {
+            front.outbox.release(chunk);
+        }
+        let result = reply(&state.tree, &transaction.body, &effects);
+        sink.reply(client.id, pending.tag, zxid, result.as_ref().map_err(|&code| code));
+        client.answer_reads(state, sink, |probe| front.probes.is_done(probe));
+    }
+    match transaction.body {
+        Body::OpenSession { attachment, .. } => {
+            front.on_attached(SessionId::NONE, SessionId(zxid.0), attachment, state, sink);
+        }
+        Body::Attach { session, attachment, .. } => {
+            front.on_attached(session, session, attachment, state, sink)
+        }
+        Body::EndSession(session) => {
+            let why =
+                if transaction.author == session { Departure::Closed } else { Departure::Expired };
+            front.on_ended(session, why, state, sink);
+        }
+        _ => {}
+    }
+    Ok(())
+}
+
+#[inline]
+fn reply<'a>(
+    tree: &'a Tree,
+    body: &Body<'_>,
+    effects: &'a [Effect<'_>],
+) -> Result<Reply<'a>, ErrorCode> {
+    let mut effects = effects.iter();
+    let mut step = |write: &Write<'_>| {
+        if let Write::Check { .. } = write {
+            return Ok(Reply::Checked);
+        }
+        // A step that did not fit the tree has no effect; only a leader with a wrong tree makes one.
+        let effect = effects.next().filter(|effect| effect.path == write.path());
+        let effect = effect.ok_or(ErrorCode::DataInconsistency)?;
+        Ok(match effect.kind {
+            EffectKind::Created => Reply::Created(&effect.path, effect.stat),
+            EffectKind::Deleted => Reply::Deleted,
+            EffectKind::DataChanged => Reply::Stat(effect.stat),
+            EffectKind::AclChanged => {
+                Reply::Stat(tree.get(&effect.path).map_or(effect.stat, |znode| znode.stat()))
+            }
+        })
+    };
+    match *body {
+        Body::Write(ref write) => step(write),
+        Body::Multi(ref writes) => {
+            writes.iter().map(step).collect::<Result<_, _>>().map(Reply::Multi)
+        }
+        Body::Failed(code) => Err(code),
+        Body::MultiFailed { parts, failed, code } => Ok(Reply::MultiFailed { parts, failed, code }),
+        Body::Members { .. } => tree
+            .get(CONFIG_PATH)
+            .map(|config| Reply::Data(config.data(), config.stat()))
+            .ok_or(ErrorCode::NoNode),
+        _ => Ok(Reply::Done),
+    }
+}
+
+fn notify<T>(
+    state: &mut State,
+    front: &Front<T>,
+    zxid: Zxid,
+    effects: &[Effect<'_>],
+    sink: &mut impl Sink<T>,
+) {
+    let watches = state.watches.get_mut();
+    let mut told = Vec::new();
+    for effect in effects {
+        let kind = match effect.kind {
+            EffectKind::Created => EventKind::Created,
+            EffectKind::Deleted => EventKind::Deleted,
+            EffectKind::DataChanged => EventKind::DataChanged,
+            EffectKind::AclChanged => continue,
+        };
+        let mut tell = |kind: EventKind, path: &str, acl: &AccessList| {
+            watches.trigger(kind, path, &mut told);
+            for &Watcher { client: id, feed } in &told {
+                let client = front.clients.get(&id).filter(|client| !client.interrupted);
+                match feed {
+                    _ if client.is_none_or(|client| {
+                        acl.check(Perms::READ, client.credentials.view()).is_err()
+                    }) => {}
+                    None => sink.event(id, Some(zxid), kind, path),
+                    Some(_) if kind == EventKind::ChildrenChanged => {}
+                    Some(feed) => sink.change(id, feed, zxid, effect),
+                }
+            }
+        };
+        tell(kind, &effect.path, effect.acl());
+        if let Some((parent, acl)) = path::parent(&effect.path).zip(effect.parent_acl()) {
+            tell(EventKind::ChildrenChanged, parent, acl);
+        }
+    }
+}
