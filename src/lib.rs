@@ -1,34 +1,56 @@
-//! ZooKeeper as a library.
+//! ZooKeeper as a library: a durable, replicated znode tree in your own process.
+//!
+//! ```
+//! # let scratch = tempfile::tempdir()?;
+//! # let directory = scratch.path();
+//! use zoolet::Server;
+//!
+//! let server = Server::open(directory)?;
+//! let zk = server.session()?;
+//! zk.watch("/config", |event| println!("{:?} at {}", event.kind, event.zxid)).wait()?;
+//! if zk.exists("/config").wait()?.is_none() {
+//!     zk.create("/config", "v1").wait()?;
+//! }
+//! zk.set("/config", "v2").wait()?; // or `.await`
+//! let (data, _stat) = zk.get("/config").wait()?;
+//! assert_eq!(data, b"v2");
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! A [`Server`] is one replica, described by a [`Config`]; a [`Session`] reads and writes it.
 
 #![deny(unsafe_code)]
 
-// The layers, lowest first; each uses only those before it. They are public for the simulator and
-// the `zoolet` command, and are not part of the API.
-#[doc(hidden)]
-pub mod model;
-
-#[doc(hidden)]
-pub mod zab;
-
-#[doc(hidden)]
-pub mod journal;
-
-#[doc(hidden)]
-pub mod wire;
-
+// The layers; each uses only those that docs/architecture.md lists before it. They are public for
+// the simulator and the `zoolet` command, and are not part of the API.
 #[doc(hidden)]
 pub mod config;
+#[doc(hidden)]
+pub mod digest;
+#[doc(hidden)]
+pub mod journal;
+#[doc(hidden)]
+pub mod model;
+#[doc(hidden)]
+pub mod replica;
+#[doc(hidden)]
+pub mod runtime;
+mod server;
+mod session;
+#[doc(hidden)]
+pub mod tree;
+#[doc(hidden)]
+pub mod watch;
+#[doc(hidden)]
+pub mod wire;
+#[doc(hidden)]
+pub mod zab;
 
 pub use config::Config;
 pub use model::{
     Acl, Address, CreateMode, Error, ErrorCode, Member, Membership, Perms, Result, ServerId,
     SessionId, Stat, Zxid,
 };
-#[doc(hidden)]
-pub mod digest;
-#[doc(hidden)]
-pub mod tree;
-#[doc(hidden)]
-pub mod watch;
-#[doc(hidden)]
-pub mod replica;
+pub use runtime::{Role, Status};
+pub use server::Server;
+pub use session::{Call, Dispatcher, Event, EventKind, Op, OpResult, Opening, Session, Watch};

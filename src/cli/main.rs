@@ -3,6 +3,7 @@
 #![deny(unsafe_code)]
 
 mod bench;
+mod serve;
 
 use std::process::ExitCode;
 
@@ -24,12 +25,15 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Run one server in the foreground, until SIGTERM or Ctrl-C
+    Serve(serve::Options),
     /// Measure the throughput and latency of any ZooKeeper-compatible server
     Bench(bench::Options),
 }
 
 fn main() -> ExitCode {
     let outcome = match Arguments::parse().command {
+        Command::Serve(options) => serve::run(&options),
         Command::Bench(options) => bench::run(&options),
     };
     match outcome {

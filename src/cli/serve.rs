@@ -1,0 +1,48 @@
+//! `zoolet serve`: one server in the foreground.
+
+use std::path::PathBuf;
+
+use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::iterator::Signals;
+use tracing::Level;
+use zoolet::{Config, Server};
+
+use crate::Outcome;
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// A zoo.cfg file. Without one, a lone server on 127.0.0.1:2181 keeps its data in ./zoolet-data
+    config: Option<PathBuf>,
+    /// The least severe messages to log: error, warn, info or debug
+    #[arg(long, default_value = "info")]
+    log_level: Level,
+}
+
+pub fn run(options: &Options) -> Outcome {
+    let log = tracing_subscriber::fmt().with_writer(std::io::stderr).with_target(false);
+    log.with_max_level(options.log_level).init();
+    // Before the server starts, so that a signal during recovery also ends in a clean exit.
+    let mut signals = Signals::new([SIGTERM, SIGINT])?;
+    // Each client takes a descriptor, and the usual soft limit is 1024.
+    if let Err(error) = rlimit::increase_nofile_limit(u64::MAX) {
+        tracing::warn!("cannot raise the limit on open files: {error}");
+    }
+    let server = Server::start(&match &options.config {
+        Some(file) => Config::from_file(file)?,
+        None => Config::new("zoolet-data").listen("127.0.0.1:2181"),
+    })?;
+    let (id, version) = (server.status().id, env!("CARGO_PKG_VERSION"));
+    match server.client_address() {
+        Some(address) => {
+            tracing::info!(%id, "Zoolet {version} is listening for clients on {address}")
+        }
+        None => {
+            tracing::warn!(%id, "Zoolet {version} has no client port: set clientPort to open one")
+        }
+    }
+    signals.forever().next();
+    let failure = server.status().failure;
+    server.close();
+    tracing::info!(%id, "closed");
+    failure.map_or(Ok(()), |failure| Err(failure.into()))
+}

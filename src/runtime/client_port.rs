@@ -1,0 +1,171 @@
+//! What arrives on the client port: new connections, status words and requests.
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+
+use tokio::net::{TcpListener, TcpStream};
+
+use super::connections::Stage;
+use super::mailbox::{Letter, Mailbox, SocketId};
+use super::outlets::{Outlets, Replica, Tag};
+use super::socket::{self, Socket};
+use super::status::Role;
+use crate::config::Settings;
+use crate::model::{Credentials, ErrorCode, Query, Read, Request};
+use crate::replica::Channel;
+use crate::watch::ClientId;
+use crate::wire::{self, ServerReport, Word};
+
+/// No connect request is longer, so a stranger cannot make the server hold more.
+const MAX_CONNECT_BYTES: usize = 1024;
+
+pub(super) async fn accept_clients(listener: TcpListener, mailbox: Arc<Mailbox>) {
+    loop {
+        let (stream, address) = socket::accept(&listener).await;
+        mailbox.post(Letter::Accepted(stream, address));
+    }
+}
+
+/// One turn's view of the client port.
+pub(super) struct ClientPort<'a> {
+    pub settings: &'a Settings,
+    pub replica: &'a mut Replica,
+    pub outlets: &'a mut Outlets,
+}
+
+impl ClientPort<'_> {
+    pub fn admit(
+        &mut self,
+        id: ClientId,
+        stream: TcpStream,
+        address: SocketAddr,
+        mailbox: &Arc<Mailbox>,
+    ) {
+        let connections = &mut self.outlets.connections;
+        let limits = [
+            ("maxCnxns", self.settings.max_connections, connections.len()),
+            (
+                "maxClientCnxns",
+                self.settings.max_connections_per_address,
+                connections.count_from(address.ip()),
+            ),
+        ];
+        match limits.into_iter().find(|&(_, limit, count)| limit != 0 && count >= limit) {
+            Some((setting, limit, _)) => {
+                tracing::warn!("refused client {address}: {setting} is {limit}")
+            }
+            None => connections.add(
+                id,
+                Socket::new(stream, mailbox.waker(SocketId::Client(id))),
+                address,
+            ),
+        }
+    }
+
+    /// One read, then every request that there is room for, then one write.
+    pub fn serve(&mut self, id: ClientId) {
+        let Ok(input) = self.outlets.connections.take_input(id) else {
+            // A client that has only stopped sending may still be waiting for its last words.
+            self.outlets.connections.flush(id, self.replica);
+            return self.outlets.connections.remove(id, self.replica);
+        };
+        let mut rest = &input[..];
+        let must_wait = self.take_frames(id, &mut rest).unwrap_or_else(|problem| {
+            if let Some(connection) = self.outlets.connections.get_mut(id) {
+                tracing::warn!("dropping client {}: {problem}", connection.address);
+            }
+            self.outlets.connections.drain(id);
+            false
+        });
+        let used = input.len() - rest.len();
+        self.outlets.connections.return_input(id, input, used, must_wait);
+        // At once, while the replies are in the cache, so that the next connection gets the buffer.
+        self.outlets.connections.flush(id, self.replica);
+    }
+
+    /// Whether it stopped at a request that has to wait.
+    fn take_frames(&mut self, id: ClientId, input: &mut &[u8]) -> Result<bool, String> {
+        let stage = |port: &mut Self| {
+            port.outlets.connections.get_mut(id).map(|connection| connection.stage)
+        };
+        if stage(self) == Some(Stage::Opening) {
+            self.open(id, input)?;
+        }
+        if !matches!(stage(self), Some(Stage::InSession { .. })) {
+            return Ok(false);
+        }
+        let (received, max) = (self.outlets.connections.now, self.settings.max_request_bytes);
+        while let Some((body, size)) =
+            wire::split_frame(input, max).map_err(|error| error.to_string())?
+        {
+            if !self.outlets.connections.has_room(id, self.replica) {
+                return Ok(true);
+            }
+            *input = &input[size..];
+            let (tag, mut request) = wire::decode_request(body)
+                .map_err(|error| format!("a request's header is {error}"))?;
+            if matches!(request, Request::Reconfig(_)) && !self.settings.reconfig_enabled {
+                request = Request::Read(Read {
+                    path: "".into(),
+                    query: Query::Refused(ErrorCode::ReconfigDisabled),
+                });
+            }
+            self.outlets.connections.counters.received += 1;
+            self.replica.submit(id, Tag::Network { tag, received }, request, self.outlets);
+        }
+        Ok(false)
+    }
+
+    fn open(&mut self, id: ClientId, input: &mut &[u8]) -> Result<(), String> {
+        if let Some(word) = input.first_chunk().copied().and_then(Word::parse) {
+            let answer = match self.settings.word_whitelist.allows(word.name()) {
+                true => word.answer(&self.report()),
+                false => word.refusal(),
+            };
+            self.outlets
+                .connections
+                .output(id)
+                .into_iter()
+                .for_each(|out| out.extend(answer.bytes()));
+            self.outlets.connections.drain(id);
+            return Ok(());
+        }
+        let not_a_client = |_| {
+            let start = input[..4].escape_ascii();
+            format!(
+                "it began with \"{start}\", which is neither a connect request nor a status word"
+            )
+        };
+        let Some((body, size)) =
+            wire::split_frame(input, MAX_CONNECT_BYTES).map_err(not_a_client)?
+        else {
+            return Ok(());
+        };
+        *input = &input[size..];
+        let request = wire::decode_connect(body)
+            .map_err(|error| format!("its connect request is {error}"))?;
+        if let Some(connection) = self.outlets.connections.get_mut(id) {
+            connection.stage = Stage::InSession { read_only: request.read_only };
+            let credentials = Credentials::of_address(connection.address.ip());
+            self.replica.connect(id, Channel::Network, request.connect, credentials);
+        }
+        Ok(())
+    }
+
+    fn report(&self) -> ServerReport {
+        let (state, connections) = (self.replica.shared().inspect(), &self.outlets.connections);
+        ServerReport {
+            mode: Some(Role::of(self.replica, self.settings.id))
+                .filter(|role| role.is_serving())
+                .map(Role::name),
+            zxid: state.tree.zxid(),
+            // ZooKeeper counts the root twice.
+            node_count: state.tree.node_count() as u64 + 1,
+            connections: connections.len() as u64,
+            outstanding: self.replica.outstanding() as u64,
+            received: connections.counters.received,
+            sent: connections.counters.sent,
+            latency_ms: connections.counters.latency(),
+        }
+    }
+}

@@ -1,0 +1,371 @@
+//! The client port's connections: their buffers, their limits and their way out.
+
+use std::collections::VecDeque;
+use std::io::{self, IoSlice};
+use std::net::{IpAddr, SocketAddr};
+use std::time::Duration;
+
+use ahash::HashMap;
+
+use super::outlets::Replica;
+use super::socket::Socket;
+use crate::model::{ErrorCode, EventKind, Reply, Tick, Zxid};
+use crate::replica::{Departure, Grant};
+use crate::watch::ClientId;
+use crate::wire;
+
+/// How long a connection may take to say what it wants, or to take its last words.
+const GRACE: Duration = Duration::from_secs(10);
+/// A client with this much unsent gets no further request read.
+const PAUSE_OUTPUT_BYTES: usize = 1 << 20;
+/// One with this much is dropped. Only events can pile up so far.
+const MAX_OUTPUT_BYTES: usize = 64 << 20;
+const READ_BYTES: usize = 256 << 10;
+const POOLED_BUFFERS: usize = 32;
+const POOLED_BUFFER_BYTES: usize = 4 << 20;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Stage {
+    /// Awaiting a connect request or a status word.
+    Opening,
+    /// The field is that of its connect request.
+    InSession { read_only: Option<bool> },
+    /// Sending what is left, and discarding input: closing on unread input would reset the
+    /// connection, and the client could lose its last reply.
+    Draining,
+    /// Everything is sent. Waiting for the client to hang up.
+    Drained,
+}
+
+pub(super) struct Connection {
+    socket: Socket,
+    pub address: SocketAddr,
+    pub stage: Stage,
+    input: Vec<u8>,
+    output: Vec<u8>,
+    /// How much of `output` has been sent.
+    sent: usize,
+    is_listed_for_flush: bool,
+    is_paused: bool,
+    gives_up_at: Tick,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct Counters {
+    pub received: u64,
+    pub sent: u64,
+    replies: u64,
+    total_latency: u64,
+    least_latency: Option<u64>,
+    greatest_latency: u64,
+}
+
+impl Counters {
+    /// The least, mean and greatest time from request to reply, in milliseconds.
+    pub fn latency(&self) -> (u64, f64, u64) {
+        let mean = self.total_latency as f64 / self.replies.max(1) as f64;
+        (self.least_latency.unwrap_or(0), mean, self.greatest_latency)
+    }
+}
+
+/// Idle connections hold no buffers; busy ones share a few that stay in the cache.
+#[derive(Default)]
+struct Pool(Vec<Vec<u8>>);
+
+impl Pool {
+    fn take(&mut self) -> Vec<u8> {
+        self.0.pop().unwrap_or_default()
+    }
+
+    fn give(&mut self, mut buffer: Vec<u8>) {
+        if self.0.len() < POOLED_BUFFERS && (1..=POOLED_BUFFER_BYTES).contains(&buffer.capacity()) {
+            buffer.clear();
+            self.0.push(buffer);
+        }
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Connections {
+    pub now: Tick,
+    pub counters: Counters,
+    all: HashMap<ClientId, Connection>,
+    per_address: HashMap<IpAddr, usize>,
+    to_flush: Vec<ClientId>,
+    /// Those whose next request must wait, to be tried again in each turn.
+    paused: Vec<ClientId>,
+    graces: VecDeque<(Tick, ClientId)>,
+    inputs: Pool,
+    outputs: Pool,
+}
+
+impl Connections {
+    pub fn len(&self) -> usize {
+        self.all.len()
+    }
+
+    pub fn count_from(&self, address: IpAddr) -> usize {
+        self.per_address.get(&address).copied().unwrap_or(0)
+    }
+
+    pub fn get_mut(&mut self, id: ClientId) -> Option<&mut Connection> {
+        self.all.get_mut(&id)
+    }
+
+    pub fn add(&mut self, id: ClientId, socket: Socket, address: SocketAddr) {
+        let (input, output, gives_up_at) = (Vec::new(), Vec::new(), self.now + GRACE);
+        let stage = Stage::Opening;
+        let connection = Connection {
+            socket,
+            address,
+            stage,
+            input,
+            output,
+            sent: 0,
+            is_listed_for_flush: false,
+            is_paused: false,
+            gives_up_at,
+        };
+        self.all.insert(id, connection);
+        *self.per_address.entry(address.ip()).or_default() += 1;
+        self.graces.push_back((gives_up_at, id));
+    }
+
+    pub fn remove(&mut self, id: ClientId, replica: &mut Replica) {
+        let Some(connection) = self.all.remove(&id) else { return };
+        replica.disconnect(id);
+        let address = connection.address.ip();
+        match self.count_from(address) {
+            1 => self.per_address.remove(&address),
+            count => self.per_address.insert(address, count - 1),
+        };
+    }
+
+    /// Sends what it has been told so far, then closes.
+    pub fn drain(&mut self, id: ClientId) {
+        self.output(id);
+        if let Some(connection) = self.all.get_mut(&id).filter(|connection| connection.is_open()) {
+            (connection.stage, connection.gives_up_at) = (Stage::Draining, self.now + GRACE);
+            self.graces.push_back((connection.gives_up_at, id));
+            connection.socket.wake();
+        }
+    }
+
+    pub fn deadline(&self) -> Tick {
+        self.graces.front().map_or(Tick::NEVER, |&(due, _)| due)
+    }
+
+    pub fn drop_overdue(&mut self, replica: &mut Replica) {
+        while let Some((due, id)) = self.graces.pop_front_if(|(due, _)| *due <= self.now) {
+            let is_overdue = |connection: &Connection| {
+                connection.gives_up_at == due
+                    && !matches!(connection.stage, Stage::InSession { .. })
+            };
+            if self.all.get(&id).is_some_and(is_overdue) {
+                self.remove(id, replica);
+            }
+        }
+    }
+
+    // Input.
+
+    /// Lends out what has arrived, after one more read unless requests are already waiting.
+    pub fn take_input(&mut self, id: ClientId) -> io::Result<Vec<u8>> {
+        let connection = self.all.get_mut(&id).ok_or(io::ErrorKind::NotConnected)?;
+        let mut input = std::mem::take(&mut connection.input);
+        if connection.is_paused && connection.is_open() {
+            return Ok(input);
+        }
+        if input.capacity() < READ_BYTES {
+            let rest = std::mem::replace(&mut input, self.inputs.take());
+            input.reserve(READ_BYTES);
+            input.extend(rest);
+        }
+        input.reserve(READ_BYTES / 4);
+        match connection.socket.read(&mut input) {
+            Ok(_) => Ok(input),
+            Err(error) => {
+                self.inputs.give(input);
+                Err(error)
+            }
+        }
+    }
+
+    /// Takes back the input, of which `used` bytes were dealt with.
+    pub fn return_input(&mut self, id: ClientId, mut input: Vec<u8>, used: usize, must_wait: bool) {
+        let Some(connection) = self.all.get_mut(&id) else { return };
+        let rest = if connection.is_open() { &input[used..] } else { &[] };
+        if rest.len() < READ_BYTES / 8 && (used > 0 || input.capacity() >= READ_BYTES) {
+            connection.input = rest.to_vec();
+            self.inputs.give(input);
+        } else {
+            input.drain(..input.len() - rest.len());
+            connection.input = input;
+        }
+        match (std::mem::replace(&mut connection.is_paused, must_wait), must_wait) {
+            (false, true) => self.paused.push(id),
+            // Its socket was left unread, so it will not announce itself.
+            (true, false) => connection.socket.wake(),
+            _ => {}
+        }
+    }
+
+    /// Whether its next request may be taken now.
+    #[inline]
+    pub fn has_room(&self, id: ClientId, replica: &Replica) -> bool {
+        let is_keeping_up = |connection: &Connection| {
+            connection.is_open() && connection.unsent() < PAUSE_OUTPUT_BYTES
+        };
+        self.all.get(&id).is_some_and(is_keeping_up) && replica.accepts(id)
+    }
+
+    /// Gives a turn to each paused connection that has room again.
+    pub fn resume(&mut self, replica: &Replica) {
+        let mut paused = std::mem::take(&mut self.paused);
+        paused.retain(|&id| {
+            let Some(connection) = self.all.get(&id).filter(|connection| connection.is_paused)
+            else {
+                return false;
+            };
+            if self.has_room(id, replica) {
+                connection.socket.wake();
+            }
+            true
+        });
+        self.paused = paused;
+    }
+
+    // Output.
+
+    /// The buffer to append to, unless the connection is closing or hopelessly behind.
+    #[inline]
+    pub fn output(&mut self, id: ClientId) -> Option<&mut Vec<u8>> {
+        let connection = self.all.get_mut(&id).filter(|connection| connection.is_open())?;
+        if !std::mem::replace(&mut connection.is_listed_for_flush, true) {
+            self.to_flush.push(id);
+        }
+        if connection.output.capacity() == 0 {
+            connection.output = self.outputs.take();
+        }
+        if connection.unsent() > MAX_OUTPUT_BYTES {
+            let address = connection.address;
+            tracing::warn!(
+                "dropping client {address}: it has left {MAX_OUTPUT_BYTES} bytes unread"
+            );
+            (connection.output, connection.sent, connection.stage) =
+                (Vec::new(), 0, Stage::Draining);
+            connection.gives_up_at = self.now + GRACE;
+            self.graces.push_back((connection.gives_up_at, id));
+            return None;
+        }
+        self.counters.sent += 1;
+        Some(&mut connection.output)
+    }
+
+    pub fn attached(&mut self, id: ClientId, grant: Grant) {
+        self.answer_connect(id, Some(grant));
+    }
+
+    pub fn departed(&mut self, id: ClientId, why: Departure) {
+        let Some(connection) = self.all.get(&id) else { return };
+        tracing::debug!("closing the connection of client {}: {why}", connection.address);
+        if why == Departure::Expired {
+            self.answer_connect(id, None);
+        }
+        self.drain(id);
+    }
+
+    /// Only once: a session that expires later is just disconnected, as in ZooKeeper.
+    fn answer_connect(&mut self, id: ClientId, grant: Option<Grant>) {
+        let Some(connection) =
+            self.all.get_mut(&id).filter(|connection| connection.gives_up_at != Tick::NEVER)
+        else {
+            return;
+        };
+        let Stage::InSession { read_only } = connection.stage else { return };
+        connection.gives_up_at = Tick::NEVER;
+        if let Some(out) = self.output(id) {
+            let granted = grant.map(|grant| (grant.session, grant.password, grant.timeout));
+            wire::encode_connect_reply(out, granted, read_only.map(|_| false));
+        }
+    }
+
+    #[inline]
+    pub fn reply(
+        &mut self,
+        id: ClientId,
+        tag: &wire::Tag,
+        received: Tick,
+        zxid: Zxid,
+        result: Result<&Reply<'_>, ErrorCode>,
+    ) {
+        let Some(out) = self.output(id) else { return };
+        wire::encode_reply(out, tag, zxid, result);
+        let (counters, latency) = (&mut self.counters, self.now.0 - received.0);
+        counters.replies += 1;
+        counters.total_latency += latency;
+        counters.least_latency =
+            Some(counters.least_latency.map_or(latency, |least| least.min(latency)));
+        counters.greatest_latency = counters.greatest_latency.max(latency);
+        if tag.closes_connection(result) {
+            self.drain(id);
+        }
+    }
+
+    pub fn event(&mut self, id: ClientId, zxid: Option<Zxid>, kind: EventKind, path: &str) {
+        if let Some(out) = self.output(id) {
+            wire::encode_event(out, zxid, kind, path);
+        }
+    }
+
+    pub fn flush_all(&mut self, replica: &mut Replica) {
+        let mut to_flush = std::mem::take(&mut self.to_flush);
+        for id in to_flush.drain(..) {
+            self.all.entry(id).and_modify(|connection| connection.is_listed_for_flush = false);
+            self.flush(id, replica);
+        }
+        self.to_flush = to_flush;
+    }
+
+    pub fn flush(&mut self, id: ClientId, replica: &mut Replica) {
+        let Some(connection) = self.all.get_mut(&id) else { return };
+        if connection.stage == Stage::Draining {
+            replica.disconnect(id);
+        }
+        if connection.flush(&mut self.outputs).is_err() {
+            self.remove(id, replica);
+        }
+    }
+}
+
+impl Connection {
+    #[inline]
+    fn is_open(&self) -> bool {
+        matches!(self.stage, Stage::Opening | Stage::InSession { .. })
+    }
+
+    #[inline]
+    fn unsent(&self) -> usize {
+        self.output.len() - self.sent
+    }
+
+    fn flush(&mut self, pool: &mut Pool) -> io::Result<()> {
+        while self.unsent() > 0 {
+            match self.socket.write(&[IoSlice::new(&self.output[self.sent..])])? {
+                0 if self.sent > self.unsent() => {
+                    self.output.drain(..std::mem::take(&mut self.sent));
+                    return Ok(());
+                }
+                0 => return Ok(()),
+                written => self.sent += written,
+            }
+        }
+        self.sent = 0;
+        pool.give(std::mem::take(&mut self.output));
+        if self.stage == Stage::Draining {
+            self.stage = Stage::Drained;
+            self.socket.finish_writing()?;
+        }
+        Ok(())
+    }
+}

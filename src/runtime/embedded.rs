@@ -1,0 +1,202 @@
+//! The engine's side of the sessions in this process.
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::outlets::{Outlets, Replica, Tag};
+use crate::model::{Connect, Credentials, ErrorCode, FeedId, Reply, Request, Tick, Zxid};
+use crate::replica::{Channel, Departure, Grant};
+use crate::tree::Effect;
+use crate::watch::ClientId;
+
+/// A session's end of the engine. It is called on the engine's thread, with the tree locked, so it
+/// must only store and queue: never block, and never run the program's code.
+pub trait Host: Send + Sync {
+    fn attached(&self, grant: Grant);
+    /// The session may read the tree by itself until then.
+    fn lease(&self, until: Tick);
+    fn change(&self, feed: FeedId, zxid: Zxid, effect: &Effect<'_>);
+    fn feeds_interrupted(&self);
+    /// Nothing follows this. `code` is what further calls should fail with.
+    fn ended(&self, code: ErrorCode);
+}
+
+/// Takes a request's result, under the same rules as a [`Host`]. If the engine stops with the
+/// outcome unknown, it is dropped instead.
+pub trait Completion: Send {
+    fn complete(self: Box<Self>, result: Result<&Reply<'_>, ErrorCode>);
+}
+
+pub enum Command {
+    Connect {
+        timeout: Duration,
+        credentials: Credentials,
+        host: Arc<dyn Host>,
+    },
+    Submit(Request<'static>, Box<dyn Completion>),
+    /// Ends the session after the requests before this. With no leader, it is left to expire.
+    Close,
+}
+
+impl Command {
+    /// The engine will never see it.
+    pub(super) fn refuse(self, code: ErrorCode) {
+        match self {
+            Self::Connect { host, .. } => host.ended(code),
+            Self::Submit(_, completion) => completion.complete(Err(code)),
+            Self::Close => {}
+        }
+    }
+}
+
+/// The end of the session is reported through its host.
+struct Unheeded;
+
+impl Completion for Unheeded {
+    fn complete(self: Box<Self>, _: Result<&Reply<'_>, ErrorCode>) {}
+}
+
+struct Hosted {
+    host: Arc<dyn Host>,
+    timeout: Duration,
+    is_suspended: bool,
+    is_closing: bool,
+    /// Requests that the replica has yet to take, and when each was made.
+    backlog: VecDeque<(Tick, Request<'static>, Box<dyn Completion>)>,
+}
+
+impl Hosted {
+    fn end(self, code: ErrorCode) {
+        self.host.lease(Tick(0));
+        self.backlog.into_iter().for_each(|(_, _, completion)| completion.complete(Err(code)));
+        self.host.ended(code);
+    }
+
+    fn gives_up_at(&self) -> Tick {
+        self.backlog
+            .front()
+            .filter(|_| self.is_suspended)
+            .map_or(Tick::NEVER, |&(made, ..)| made + self.timeout)
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Embedded {
+    sessions: BTreeMap<ClientId, Hosted>,
+    /// Those with a backlog.
+    waiting: BTreeSet<ClientId>,
+}
+
+impl Embedded {
+    pub fn is_empty(&self) -> bool {
+        self.sessions.is_empty()
+    }
+
+    pub fn host(&self, client: ClientId) -> Option<&dyn Host> {
+        self.sessions.get(&client).map(|session| &*session.host)
+    }
+
+    pub fn lease(&mut self, client: ClientId, until: Tick) {
+        if let Some(session) = self.sessions.get_mut(&client) {
+            session.is_suspended = until == Tick(0);
+            session.host.lease(until);
+            if session.is_closing {
+                self.waiting.insert(client);
+            }
+        }
+    }
+
+    pub fn departed(&mut self, client: ClientId, why: Departure) {
+        if let Some(session) = self.sessions.remove(&client) {
+            let was_closed = session.is_closing || why == Departure::Closed;
+            session.end(if was_closed { ErrorCode::Closed } else { ErrorCode::SessionExpired });
+        }
+    }
+
+    pub fn end_all(&mut self, code: ErrorCode, replica: &mut Replica) {
+        for (client, session) in std::mem::take(&mut self.sessions) {
+            session.host.lease(Tick(0));
+            replica.disconnect(client);
+            session.end(code);
+        }
+    }
+
+    pub fn close_all(&mut self, now: Tick) {
+        let clients: Vec<_> = self.sessions.keys().copied().collect();
+        clients.into_iter().for_each(|client| self.close(client, now));
+    }
+
+    fn close(&mut self, client: ClientId, now: Tick) {
+        self.enqueue(client, Request::Close, Box::new(Unheeded), now);
+        self.sessions.entry(client).and_modify(|session| session.is_closing = true);
+    }
+
+    fn enqueue(
+        &mut self,
+        client: ClientId,
+        request: Request<'static>,
+        completion: Box<dyn Completion>,
+        now: Tick,
+    ) {
+        match self.sessions.get_mut(&client).filter(|session| !session.is_closing) {
+            Some(session) => {
+                session.backlog.push_back((now, request, completion));
+                self.waiting.insert(client);
+            }
+            None => completion.complete(Err(ErrorCode::Closed)),
+        }
+    }
+
+    pub fn handle(&mut self, client: ClientId, command: Command, now: Tick, replica: &mut Replica) {
+        match command {
+            Command::Connect { timeout, credentials, host } => {
+                let hosted = Hosted {
+                    host,
+                    timeout,
+                    is_suspended: true,
+                    is_closing: false,
+                    backlog: VecDeque::new(),
+                };
+                self.sessions.insert(client, hosted);
+                replica.connect(
+                    client,
+                    Channel::Embedded,
+                    Connect { timeout, ..Connect::default() },
+                    credentials,
+                );
+            }
+            Command::Submit(request, completion) => self.enqueue(client, request, completion, now),
+            Command::Close => self.close(client, now),
+        }
+    }
+
+    pub fn deadline(&self) -> Tick {
+        let waiting = self.waiting.iter().filter_map(|client| self.sessions.get(client));
+        waiting.map(Hosted::gives_up_at).min().unwrap_or(Tick::NEVER)
+    }
+}
+
+/// Submits what the replica will take, and fails what has waited too long for a leader.
+pub(super) fn submit_backlogs(outlets: &mut Outlets, replica: &mut Replica, now: Tick) {
+    for client in std::mem::take(&mut outlets.embedded.waiting) {
+        while let Some(session) = outlets.embedded.sessions.get_mut(&client) {
+            if session.is_closing && session.is_suspended {
+                replica.disconnect(client);
+                outlets.embedded.departed(client, Departure::Closed);
+                break;
+            }
+            let (is_accepted, is_overdue) = (replica.accepts(client), session.gives_up_at() <= now);
+            match session.backlog.pop_front_if(|_| is_accepted || is_overdue) {
+                Some((_, request, completion)) if is_accepted => {
+                    replica.submit(client, Tag::Embedded(completion), request, outlets);
+                }
+                Some((_, _, completion)) => completion.complete(Err(ErrorCode::NoLeader)),
+                None => {
+                    outlets.embedded.waiting.extend(session.backlog.front().map(|_| client));
+                    break;
+                }
+            }
+        }
+    }
+}

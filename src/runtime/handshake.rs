@@ -1,0 +1,110 @@
+//! How two servers prove to each other that they know the ensemble's secret.
+//!
+//! Each sends a greeting with its id and a nonce. Then each sends an HMAC over its role and both
+//! greetings, the dialler first: a stranger who connects learns nothing to guess the secret from.
+
+use std::io;
+use std::time::Duration;
+
+use hmac::{Hmac, KeyInit, Mac};
+use sha2::Sha256;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::TcpStream;
+
+use super::sys;
+use crate::config::Secret;
+use crate::model::ServerId;
+use crate::model::codec::{Encode, Reader};
+
+const MAGIC: &[u8; 7] = b"ZOOLETP";
+/// Of this handshake and of every message after it.
+const VERSION: u8 = 1;
+const GREETING_BYTES: usize = 32;
+
+#[derive(Clone)]
+pub(super) struct Identity {
+    pub id: ServerId,
+    pub secret: Option<Secret>,
+    pub timeout: Duration,
+}
+
+impl Identity {
+    /// Gives the peer's id. `expected` is the server that was dialled, if this one dialled.
+    pub async fn shake_hands(
+        &self,
+        stream: &mut TcpStream,
+        expected: Option<ServerId>,
+    ) -> io::Result<ServerId> {
+        let timed = tokio::time::timeout(self.timeout, self.exchange(stream, expected)).await;
+        timed.unwrap_or_else(|_| Err(io::Error::new(io::ErrorKind::TimedOut, "it did not answer")))
+    }
+
+    async fn exchange(
+        &self,
+        stream: &mut TcpStream,
+        expected: Option<ServerId>,
+    ) -> io::Result<ServerId> {
+        stream.set_nodelay(true)?;
+        let mut ours = [&MAGIC[..], &[VERSION]].concat();
+        ours.fixed(self.id.0);
+        ours.extend(sys::random::<16>()?);
+        stream.write_all(&ours).await?;
+        let mut theirs = [0; GREETING_BYTES];
+        stream.read_exact(&mut theirs).await?;
+        let peer = self.check_greeting(&theirs, expected).map_err(refused)?;
+
+        let dialled = expected.is_some();
+        let greetings: [&[u8]; 2] = if dialled { [&ours, &theirs] } else { [&theirs, &ours] };
+        let proof = self.mac(dialled, greetings).finalize().into_bytes();
+        let wrong_secret = || refused(format!("server {peer} does not have the same peerSecret"));
+        if dialled {
+            stream.write_all(&proof).await?;
+        }
+        let mut their_proof = [0; 32];
+        stream.read_exact(&mut their_proof).await.map_err(|error| match dialled {
+            true => {
+                io::Error::new(error.kind(), "it hung up; check that it has the same peerSecret")
+            }
+            false => error,
+        })?;
+        self.mac(!dialled, greetings).verify_slice(&their_proof).map_err(|_| wrong_secret())?;
+        if !dialled {
+            stream.write_all(&proof).await?;
+        }
+        Ok(peer)
+    }
+
+    fn check_greeting(
+        &self,
+        greeting: &[u8],
+        expected: Option<ServerId>,
+    ) -> Result<ServerId, String> {
+        let stranger = || "it is not a Zoolet server's peer port".to_owned();
+        let mut reader = Reader(greeting.strip_prefix(MAGIC).ok_or_else(stranger)?);
+        match (reader.byte(), reader.fixed().map(ServerId), expected) {
+            (Ok(VERSION), Ok(peer), _) if peer == self.id => {
+                Err(format!("it also has the id {peer}"))
+            }
+            (Ok(VERSION), Ok(peer), Some(expected)) if peer != expected => {
+                Err(format!("it is server {peer}"))
+            }
+            (Ok(VERSION), Ok(peer), _) => Ok(peer),
+            (Ok(version), ..) => {
+                Err(format!("it speaks version {version} of the peer protocol, not {VERSION}"))
+            }
+            _ => Err(stranger()),
+        }
+    }
+
+    fn mac(&self, of_dialler: bool, greetings: [&[u8]; 2]) -> Hmac<Sha256> {
+        let key = self.secret.as_ref().map_or(&[][..], Secret::as_bytes);
+        let mac = Hmac::<Sha256>::new_from_slice(key).expect("HMAC takes keys of any length");
+        mac.chain_update([u8::from(of_dialler)])
+            .chain_update(greetings[0])
+            .chain_update(greetings[1])
+    }
+}
+
+fn refused(why: String) -> io::Error {
+    io::Error::new(io::ErrorKind::InvalidData, why)
+}

@@ -1,0 +1,101 @@
+//! The engine's one way in. Sockets, the disk thread and callers all post here, and the engine
+//! takes everything at once, so that a burst costs one wake-up.
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::task::{Context, Poll, Wake, Waker};
+
+use parking_lot::Mutex;
+use tokio::net::TcpStream;
+
+use super::disk::DiskNews;
+use super::embedded::Command;
+use crate::model::ServerId;
+use crate::watch::ClientId;
+
+#[derive(Clone, Copy)]
+pub(super) enum SocketId {
+    Client(ClientId),
+    Peer(ServerId),
+}
+
+pub(super) enum Letter {
+    Ready(SocketId),
+    Accepted(TcpStream, SocketAddr),
+    /// A peer has proved who it is, on a connection that `dialler` made.
+    Linked {
+        peer: ServerId,
+        dialler: ServerId,
+        stream: TcpStream,
+    },
+    DialFailed(ServerId, std::io::Error),
+    Disk(DiskNews),
+    Command(ClientId, Command),
+    Stop,
+}
+
+#[derive(Default)]
+pub(super) struct Mailbox(Mutex<Contents>);
+
+#[derive(Default)]
+struct Contents {
+    letters: Vec<Letter>,
+    waiter: Option<Waker>,
+    is_closed: bool,
+}
+
+impl Mailbox {
+    /// Once the engine has stopped, `letter` is given back.
+    pub fn post(&self, letter: Letter) -> Option<Letter> {
+        let mut contents = self.0.lock();
+        if contents.is_closed {
+            return Some(letter);
+        }
+        contents.letters.push(letter);
+        let waiter = contents.waiter.take();
+        drop(contents);
+        waiter.into_iter().for_each(Waker::wake);
+        None
+    }
+
+    /// Swaps the letters into `empty`.
+    pub fn collect(&self, empty: &mut Vec<Letter>) {
+        std::mem::swap(&mut self.0.lock().letters, empty);
+    }
+
+    pub fn poll(&self, context: &Context<'_>) -> Poll<()> {
+        let mut contents = self.0.lock();
+        if contents.letters.is_empty() {
+            contents.waiter = Some(context.waker().clone());
+            return Poll::Pending;
+        }
+        Poll::Ready(())
+    }
+
+    /// Gives what was still to be read.
+    pub fn close(&self) -> Vec<Letter> {
+        let mut contents = self.0.lock();
+        (contents.is_closed, contents.waiter) = (true, None);
+        std::mem::take(&mut contents.letters)
+    }
+
+    /// A waker that tells the engine which socket is ready, so that it polls no other.
+    pub fn waker(self: &Arc<Self>, socket: SocketId) -> Waker {
+        Arc::new(SocketWaker { mailbox: self.clone(), socket }).into()
+    }
+}
+
+struct SocketWaker {
+    mailbox: Arc<Mailbox>,
+    socket: SocketId,
+}
+
+impl Wake for SocketWaker {
+    fn wake(self: Arc<Self>) {
+        self.wake_by_ref();
+    }
+
+    fn wake_by_ref(self: &Arc<Self>) {
+        self.mailbox.post(Letter::Ready(self.socket));
+    }
+}

@@ -1,0 +1,216 @@
+//! Keeping one link to every other server. Either side dials, so a server that starts or is new
+//! need not wait to be found.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::Semaphore;
+
+use super::handshake::Identity;
+use super::link::Link;
+use super::mailbox::{Letter, Mailbox, SocketId};
+use super::outlets::{Outlets, Replica};
+use super::socket::{self, Socket};
+use crate::model::{Address, Membership, ServerId, Tick};
+use crate::zab::Message;
+
+const FIRST_REDIAL: Duration = Duration::from_millis(10);
+const LAST_REDIAL: Duration = Duration::from_millis(500);
+/// Two links made within this time are the two sides dialling at once.
+const DIAL_RACE: Duration = Duration::from_secs(1);
+const MAX_HANDSHAKES: usize = 256;
+const REFUSAL_LOG_INTERVAL: Duration = Duration::from_secs(10);
+
+struct Linked {
+    link: Link,
+    dialler: ServerId,
+    since: Tick,
+}
+
+struct Dial {
+    /// Never, while an attempt is under way.
+    next: Tick,
+    failures: u32,
+}
+
+pub(super) struct Peers {
+    identity: Identity,
+    configured: Membership,
+    mailbox: Arc<Mailbox>,
+    links: BTreeMap<ServerId, Linked>,
+    dials: BTreeMap<ServerId, Dial>,
+    next_dial: Tick,
+}
+
+impl Peers {
+    pub fn new(identity: Identity, configured: Membership, mailbox: Arc<Mailbox>) -> Self {
+        Self {
+            identity,
+            configured,
+            mailbox,
+            links: BTreeMap::new(),
+            dials: BTreeMap::new(),
+            next_dial: Tick::NEVER,
+        }
+    }
+
+    pub fn listen(&self, listener: TcpListener) {
+        tokio::spawn(accept_peers(listener, self.identity.clone(), self.mailbox.clone()));
+    }
+
+    pub fn deadline(&self) -> Tick {
+        self.next_dial
+    }
+
+    /// Dials each member that has no link, if it is time to.
+    pub fn dial(&mut self, replica: &Replica, now: Tick) {
+        self.next_dial = Tick::NEVER;
+        if replica.failure().is_some() {
+            return;
+        }
+        let members =
+            || replica.zab().memberships().chain([&self.configured]).flat_map(Membership::members);
+        for id in members().map(|member| member.id) {
+            if id == self.identity.id || self.links.contains_key(&id) {
+                continue;
+            }
+            let dial = self.dials.entry(id).or_insert(Dial { next: now, failures: 0 });
+            if dial.next <= now {
+                // The journal and the settings may name different addresses; each gets its turn.
+                let addresses =
+                    members().filter(|member| member.id == id).map(|member| &member.peer);
+                let mut addresses: Vec<_> = addresses.collect();
+                addresses.sort_by_key(|address| address.is_wildcard());
+                let address = addresses[dial.failures as usize % addresses.len()].clone();
+                dial.next = Tick::NEVER;
+                tokio::spawn(dial_peer(id, address, self.identity.clone(), self.mailbox.clone()));
+            }
+            self.next_dial = self.next_dial.min(dial.next);
+        }
+    }
+
+    pub fn on_dial_failed(&mut self, peer: ServerId, error: &io::Error, now: Tick) {
+        let Some(dial) = self.dials.get_mut(&peer) else { return };
+        dial.failures = dial.failures.wrapping_add(1);
+        dial.next = now + LAST_REDIAL.min(FIRST_REDIAL * (1 << dial.failures.min(8)));
+        // Servers never start at quite the same time, and a long outage is not news each time.
+        if dial.failures >= 8 && dial.failures.is_power_of_two() {
+            tracing::warn!(id = %self.identity.id, "cannot reach server {peer} at {error}");
+        }
+    }
+
+    pub fn on_linked(
+        &mut self,
+        peer: ServerId,
+        dialler: ServerId,
+        stream: TcpStream,
+        now: Tick,
+        replica: &mut Replica,
+        outlets: &mut Outlets,
+    ) {
+        let wait = if peer < self.identity.id { FIRST_REDIAL } else { 5 * FIRST_REDIAL };
+        self.dials.insert(peer, Dial { next: now + wait, failures: 0 });
+        // Both sides must keep the same one of two: the one that the higher id dialled.
+        let loses = self
+            .links
+            .get(&peer)
+            .is_some_and(|held| held.dialler > dialler && now.since(held.since) < DIAL_RACE);
+        if !loses && replica.failure().is_none() {
+            let link = Link::new(Socket::new(stream, self.mailbox.waker(SocketId::Peer(peer))));
+            self.links.insert(peer, Linked { link, dialler, since: now });
+            replica.handle_link_opened(peer, outlets);
+        }
+    }
+
+    pub fn read(&mut self, peer: ServerId, replica: &mut Replica, outlets: &mut Outlets) {
+        let Some(Linked { link, .. }) = self.links.get_mut(&peer) else { return };
+        let mut read = || {
+            if link.read()? {
+                replica.handle_traffic(peer);
+            }
+            while let Some(message) = link.next_message()? {
+                replica.handle_message(peer, message, outlets);
+            }
+            Ok(())
+        };
+        if let Err(error) = read() {
+            self.lose(peer, &error, replica, outlets);
+        }
+    }
+
+    pub fn send(&mut self, to: ServerId, message: &Message) {
+        if let Some(linked) = self.links.get_mut(&to) {
+            linked.link.send(message);
+        }
+    }
+
+    /// False if a link broke, which the replica must then act on.
+    pub fn flush(&mut self, replica: &mut Replica, outlets: &mut Outlets) -> bool {
+        let flushed = self.links.iter_mut().map(|(&peer, linked)| (peer, linked.link.flush()));
+        let broken: Vec<_> =
+            flushed.filter_map(|(peer, result)| Some((peer, result.err()?))).collect();
+        broken.iter().for_each(|(peer, error)| self.lose(*peer, error, replica, outlets));
+        broken.is_empty()
+    }
+
+    fn lose(
+        &mut self,
+        peer: ServerId,
+        error: &io::Error,
+        replica: &mut Replica,
+        outlets: &mut Outlets,
+    ) {
+        tracing::info!(id = %self.identity.id, "lost the link to server {peer}: {error}");
+        self.close(peer);
+        replica.handle_link_closed(peer, outlets);
+    }
+
+    pub fn close(&mut self, peer: ServerId) {
+        self.links.remove(&peer);
+    }
+
+    pub fn close_all(&mut self) {
+        self.links.clear();
+    }
+}
+
+async fn dial_peer(peer: ServerId, address: Address, identity: Identity, mailbox: Arc<Mailbox>) {
+    let dial = async {
+        let connect = TcpStream::connect((address.host.as_str(), address.port));
+        let mut stream = tokio::time::timeout(identity.timeout, connect).await??;
+        identity.shake_hands(&mut stream, Some(peer)).await?;
+        io::Result::Ok(stream)
+    };
+    mailbox.post(match dial.await {
+        Ok(stream) => Letter::Linked { peer, dialler: identity.id, stream },
+        Err(error) => Letter::DialFailed(peer, io::Error::other(format!("{address}: {error}"))),
+    });
+}
+
+async fn accept_peers(listener: TcpListener, identity: Identity, mailbox: Arc<Mailbox>) {
+    let places = Arc::new(Semaphore::new(MAX_HANDSHAKES));
+    let last_logged = Arc::new(Mutex::new(None::<Instant>));
+    while let Ok(place) = places.clone().acquire_owned().await {
+        let (mut stream, from) = socket::accept(&listener).await;
+        let (identity, mailbox, last_logged) =
+            (identity.clone(), mailbox.clone(), last_logged.clone());
+        tokio::spawn(async move {
+            match identity.shake_hands(&mut stream, None).await {
+                Ok(peer) => drop(mailbox.post(Letter::Linked { peer, dialler: peer, stream })),
+                Err(error) if error.kind() == io::ErrorKind::InvalidData => {
+                    let mut last = last_logged.lock();
+                    if last.is_none_or(|last| last.elapsed() > REFUSAL_LOG_INTERVAL) {
+                        *last = Some(Instant::now());
+                        tracing::warn!(id = %identity.id, "refused {from} on the peer port: {error}");
+                    }
+                }
+                Err(error) => tracing::debug!("no handshake with {from} on the peer port: {error}"),
+            }
+            drop(place);
+        });
+    }
+}

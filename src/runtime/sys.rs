@@ -1,0 +1,41 @@
+//! The system calls that the standard library lacks. This is the crate's only `unsafe`.
+
+#![allow(unsafe_code)]
+
+use std::mem::MaybeUninit;
+use std::thread::{Builder, JoinHandle};
+use std::{io, ptr};
+
+use crate::model::{Error, ErrorCode, Result};
+
+/// Starts a thread that takes none of the host's signals. That includes SIGPIPE, which a vectored
+/// write to a dead socket raises, and which would end a C host.
+pub fn spawn<T: Send + 'static>(
+    name: &str,
+    work: impl FnOnce() -> T + Send + 'static,
+) -> Result<JoinHandle<T>> {
+    let (mut blocked, mut former) = (MaybeUninit::uninit(), MaybeUninit::uninit());
+    // A thread inherits its creator's mask, so it is never exposed, even for a moment.
+    // SAFETY: `sigfillset` initialises `blocked` before it is read; `former` is only written.
+    unsafe {
+        libc::sigfillset(blocked.as_mut_ptr());
+        for fault in [libc::SIGSEGV, libc::SIGBUS, libc::SIGFPE, libc::SIGILL] {
+            libc::sigdelset(blocked.as_mut_ptr(), fault);
+        }
+        libc::pthread_sigmask(libc::SIG_SETMASK, blocked.as_ptr(), former.as_mut_ptr());
+    }
+    let spawned = Builder::new().name(name.into()).spawn(work);
+    // SAFETY: the call above filled `former`; it can fail only for a bad first argument.
+    unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, former.as_ptr(), ptr::null_mut()) };
+    spawned.map_err(|error| {
+        Error::new(ErrorCode::SystemError, format!("cannot start a thread: {error}"))
+    })
+}
+
+/// Bytes that nobody can guess.
+pub fn random<const N: usize>() -> io::Result<[u8; N]> {
+    let mut bytes = [0; N];
+    getrandom::fill(&mut bytes)
+        .map_err(|error| io::Error::other(format!("no random bytes: {error}")))?;
+    Ok(bytes)
+}
