@@ -35,6 +35,10 @@ impl<D: Disk> Journal<D> {
         restore: &mut impl Restore,
     ) -> Result<(Self, Stored)> {
         let mut recovery = Recovery::start(disk, options, true)?;
+        // A snapshot of a newer format must be refused before the server is called forgetful.
+        for &zxid in &recovery.manifest.snapshots {
+            let _sound_or_damaged = catch_damage(SnapshotReader::open(&recovery.store, zxid))?;
+        }
         let mut temporary = recovery.files.iter().filter(|name| name.is_temporary());
         temporary.try_for_each(|&name| recovery.store.remove(name))?;
         recovery.manifest.promises.forgetful = true;
@@ -77,6 +81,8 @@ impl<D: Disk> Recovery<D> {
         }
         self.damaged.retain(|name| self.files.contains(name));
         if !self.damaged.is_empty() {
+            let mut earlier = self.manifest.set_aside.iter().filter_map(|name| name.set_aside());
+            earlier.try_for_each(|name| self.store.remove(name))?;
             self.damaged.sort_unstable();
             self.damaged.dedup();
             self.manifest.set_aside = self.damaged.clone();

@@ -1,8 +1,8 @@
 //! Records whose contents follow from their zxid, and a state that is the list of those applied.
 
-use zoolet::journal::{Disk, Journal, Options, Restore, SnapshotWriter};
-use zoolet::model::{Batch, BatchBuilder, Epoch};
-use zoolet::zab::{DiskEvent, DiskOp, ReadId, Stored};
+use zoolet::journal::{Disk, Journal, Options, RecordInfo, Restore, SnapshotWriter, list_records};
+use zoolet::model::{Batch, BatchBuilder, EnsembleId, Epoch};
+use zoolet::zab::{DiskEvent, DiskOp, Promises, ReadId, Stored};
 use zoolet::{Result, ServerId, Zxid};
 
 pub const OPTIONS: Options =
@@ -143,4 +143,37 @@ impl<D: Disk> Opened<D> {
         assert_eq!(read, self.log[self.log.partition_point(|&zxid| zxid <= base)..]);
         Ok(())
     }
+}
+
+pub fn records<D: Disk>(disk: &D) -> Vec<RecordInfo> {
+    let mut records = Vec::new();
+    list_records(disk, |record| records.push(record)).unwrap();
+    records
+}
+
+/// The first `count` zxids of an epoch.
+pub fn span(epoch: u32, count: u32) -> Vec<Zxid> {
+    (1..=count).map(|counter| zxid(epoch, counter)).collect()
+}
+
+pub const PROMISES: Promises = Promises {
+    accepted_epoch: Epoch(2),
+    current_epoch: Epoch(1),
+    ensemble: Some(EnsembleId(9)),
+    forgetful: false,
+};
+
+/// A hundred committed records in many segments, with snapshots of the 40th and the 80th.
+pub fn history<D: Disk>(disk: &D) -> (Opened<D>, Vec<Zxid>) {
+    let log = span(1, 100);
+    let mut opened = open(disk).unwrap();
+    opened.run([DiskOp::Promise(PROMISES)]).unwrap();
+    for end in (4..=100).step_by(4) {
+        opened.run([append(&log[end - 4..end]), DiskOp::Commit(log[end - 1])]).unwrap();
+        if end % 40 == 0 {
+            opened.run([snapshot(disk, &log[..end], None).unwrap()]).unwrap();
+        }
+    }
+    opened.journal.idle().unwrap();
+    (opened, log)
 }

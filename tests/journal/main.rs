@@ -4,4 +4,7 @@
 mod fake_disk;
 
 mod crashes;
+mod damage;
 mod harness;
+mod layout;
+mod real_disk;
