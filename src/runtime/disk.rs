@@ -156,7 +156,7 @@ impl Worker {
             if let Some(open) = &mut journal {
                 let mut result = open.run(ops.drain(..), &mut events);
                 events.drain(..).for_each(|event| self.tell(DiskNews::Event(event)));
-                if stop || reopen.is_some() || !is_urgent {
+                if reopen.is_some() || !is_urgent {
                     result = result.and_then(|()| open.idle());
                 }
                 if let Err(error) = result {
@@ -166,6 +166,10 @@ impl Worker {
             }
             ops.clear();
             if stop {
+                self.snapshot = None;
+                if let Some(Err(error)) = journal.map(Journal::close) {
+                    tracing::warn!("the journal was not closed tidily: {error}");
+                }
                 return;
             }
             if let Some(on_damage) = reopen {
