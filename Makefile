@@ -15,3 +15,10 @@ build/zookeeper/ready: benches/pom.xml
 	mvn --batch-mode --quiet --file $< dependency:copy-dependencies \
 		-DincludeScope=runtime "-DoutputDirectory=$(CURDIR)/build/zookeeper/lib"
 	touch $@
+
+# The pinned Python tools. Its interpreter imports zoolet from python/.
+build/venv/ready: tests/requirements.txt
+	$(PYTHON) -m venv --clear build/venv
+	build/venv/bin/pip install --quiet --disable-pip-version-check --requirement $<
+	echo "$(CURDIR)/python" > "$$(echo build/venv/lib/python*/site-packages)/zoolet.pth"
+	touch $@
