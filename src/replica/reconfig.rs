@@ -19,6 +19,10 @@ pub fn members_after(present: &Membership, change: &Reconfig) -> Result<Membersh
         let id = parse_id(key.trim().strip_prefix("server.").unwrap_or(key))?;
         members.insert(id, Member::parse(id, spec.trim())?);
     }
+    // An empty membership would make every server a lone one.
+    if members.is_empty() {
+        return Err("no member would be left; an ensemble needs a voter".into());
+    }
     let members = Membership::new(members.into_values().collect());
     members.check()?;
     Ok(members)
