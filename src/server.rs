@@ -9,7 +9,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 
 use crate::config::Config;
-use crate::model::{Credentials, Error, ErrorCode, Reconfig, Result};
+use crate::model::{Credentials, Error, ErrorCode, Reconfig, Result, Zxid};
 use crate::replica::members_after;
 use crate::runtime::{self, Status};
 use crate::session::{Dispatcher, Opening, Session, Venue};
@@ -60,6 +60,15 @@ impl Server {
             super_digest,
         });
         Ok(Self { venue, session_timeout, engine_thread: Mutex::new(Some(thread)) })
+    }
+
+    /// The last resort, for a stopped server whose ensemble has lost a majority of its voters' data,
+    /// or that is alone and damaged. It keeps what is sound and gives the last zxid of that; the
+    /// server then founds a new ensemble with the members of its [`Config`], which must start empty.
+    ///
+    /// Writes that only the lost servers held are gone, even if they were acknowledged.
+    pub fn recover(config: &Config) -> Result<Zxid> {
+        runtime::offline::recover(config)
     }
 
     /// Opens a session, waiting up to [`Server::DEFAULT_TIMEOUT`] for a leader.

@@ -3,6 +3,7 @@
 #![deny(unsafe_code)]
 
 mod bench;
+mod recover;
 mod serve;
 
 use std::process::ExitCode;
@@ -27,6 +28,8 @@ struct Arguments {
 enum Command {
     /// Run one server in the foreground, until SIGTERM or Ctrl-C
     Serve(serve::Options),
+    /// Go on from one server's data, after a majority of the ensemble has lost theirs
+    Recover(recover::Options),
     /// Measure the throughput and latency of any ZooKeeper-compatible server
     Bench(bench::Options),
 }
@@ -34,6 +37,7 @@ enum Command {
 fn main() -> ExitCode {
     let outcome = match Arguments::parse().command {
         Command::Serve(options) => serve::run(&options),
+        Command::Recover(options) => recover::run(&options),
         Command::Bench(options) => bench::run(&options),
     };
     match outcome {

@@ -43,9 +43,14 @@ pub(super) struct Storage {
 
 impl Storage {
     pub fn open(&mut self) -> Result<(Journal<FileDisk>, Recovered)> {
-        // A salt must not come back with a recycled file.
-        self.options.salt_seed = u64::from_le_bytes(sys::random().map_err(super::system_error)?);
+        self.draw_salt()?;
         replica::recover(&self.disk, &self.options, self.on_damage)
+    }
+
+    /// Before each opening, so that no salt comes back with a recycled file.
+    pub fn draw_salt(&mut self) -> Result<()> {
+        self.options.salt_seed = u64::from_le_bytes(sys::random().map_err(super::system_error)?);
+        Ok(())
     }
 }
 

@@ -9,6 +9,7 @@ mod engine;
 mod handshake;
 pub mod link;
 mod mailbox;
+pub mod offline;
 mod outlets;
 mod peers;
 mod socket;
@@ -209,7 +210,7 @@ fn open_storage(settings: &Settings) -> Result<Option<Storage>> {
     }))
 }
 
-pub(crate) fn journal_options(settings: &Settings) -> journal::Options {
+fn journal_options(settings: &Settings) -> journal::Options {
     journal::Options {
         server: settings.id,
         segment_bytes: (settings.snapshot_after_bytes / 4).clamp(64 << 10, 64 << 20),
