@@ -1,0 +1,7 @@
+//! The Rust API, used as a program would use it: real threads, files and loopback sockets.
+
+mod ensembles;
+mod harness;
+mod lifecycle;
+mod operations;
+mod watches;
