@@ -201,7 +201,8 @@ impl Membership {
         for Member { id, peer, election_port, client, observer } in &self.0 {
             let role = if *observer { "observer" } else { "participant" };
             let client = client.as_ref().map(|client| format!(";{client}")).unwrap_or_default();
-            let second_port = election_port.unwrap_or(peer.port);
+            // Zero is encoded as none, and the text must be the same after decoding.
+            let second_port = election_port.filter(|&port| port != 0).unwrap_or(peer.port);
             let _ = writeln!(text, "server.{id}={peer}:{second_port}:{role}{client}");
         }
         if !self.0.is_empty() {

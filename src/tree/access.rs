@@ -1,8 +1,10 @@
 //! Who may do what: checking, completing and sharing ACLs.
 
+use std::collections::BTreeSet;
 use std::net::IpAddr;
 
-use ahash::{HashSet, RandomState};
+use ahash::{HashMap, HashSet, RandomState};
+use compact_str::CompactString;
 use hashbrown::HashTable;
 use ipnet::IpNet;
 use triomphe::Arc;
@@ -19,13 +21,60 @@ pub struct AccessList {
     /// What it grants to everybody, which settles most checks.
     open: Perms,
     hash: u64,
+    /// So that checking a long list costs little more than checking a short one.
+    index: Option<Box<Index>>,
+}
+
+/// Lists up to this long are searched entry by entry.
+const SHORT_LIST: usize = 8;
+
+/// All that a list grants to each identity and network.
+#[derive(Debug, Default)]
+struct Index {
+    by_scheme: HashMap<CompactString, HashMap<CompactString, Perms>>,
+    networks: HashMap<IpNet, Perms>,
+    prefix_lengths: BTreeSet<u8>,
+}
+
+impl Index {
+    fn of(entries: &[Acl]) -> Self {
+        let mut index = Self::default();
+        for entry in entries {
+            let granted = if entry.scheme() == "ip" {
+                let Some(network) = network(entry.id()) else { continue };
+                index.prefix_lengths.insert(network.prefix_len());
+                index.networks.entry(network.trunc()).or_default()
+            } else {
+                let ids = index.by_scheme.entry(entry.scheme().into()).or_default();
+                ids.entry(entry.id().into()).or_default()
+            };
+            *granted = *granted | entry.perms();
+        }
+        index
+    }
+
+    fn grants(&self, perms: Perms, (scheme, id): (&str, &str)) -> bool {
+        let suffices = |granted: Option<&Perms>| granted.is_some_and(|all| all.intersects(perms));
+        if scheme != "ip" {
+            return suffices(self.by_scheme.get(scheme).and_then(|ids| ids.get(id)));
+        }
+        let Ok(address) = id.parse() else { return false };
+        let mut networks = self.prefix_lengths.iter().flat_map(|&bits| IpNet::new(address, bits));
+        networks.any(|network| suffices(self.networks.get(&network.trunc())))
+    }
 }
 
 impl AccessList {
     fn new(entries: &[Acl]) -> Self {
         let for_anyone = entries.iter().filter(|entry| entry.is_for_anyone());
         let open = for_anyone.fold(Perms::default(), |open, entry| open | entry.perms());
-        Self { entries: entries.into(), open, hash: Self::hash_of(entries) }
+        let index = (entries.len() > SHORT_LIST).then(|| Box::new(Index::of(entries)));
+        Self { entries: entries.into(), open, hash: Self::hash_of(entries), index }
+    }
+
+    /// Roughly the memory it holds.
+    fn weight(&self) -> usize {
+        self.entries.iter().map(|entry| size_of::<Acl>() + entry.id().len()).sum()
     }
 
     pub(super) fn hash_of(entries: &[Acl]) -> u64 {
@@ -53,6 +102,9 @@ impl AccessList {
     }
 
     fn grants(&self, perms: Perms, who: CredentialsRef<'_>) -> bool {
+        if let Some(index) = &self.index {
+            return who.iter().any(|identity| index.grants(perms, identity)) || who.is_super_user();
+        }
         let names = |entry: &Acl, (scheme, id): (&str, &str)| match entry.scheme() {
             other if other != scheme => false,
             "ip" => network(entry.id())
@@ -124,15 +176,19 @@ pub(super) fn complete(
 pub(super) struct AclTable {
     lists: HashTable<SharedAcl>,
     hasher: RandomState,
+    /// Of all the lists, whether still in use or not.
+    weight: usize,
     sweep_at: usize,
 }
 
 impl AclTable {
     pub fn intern(&mut self, entries: &[Acl]) -> SharedAcl {
-        // Sweeping at each doubling costs constant time per list.
-        if self.lists.len() >= self.sweep_at {
+        // Sweeping at each doubling costs constant time per byte. Going by count instead would let
+        // many short lists in use keep as many long, unused ones.
+        if self.weight >= self.sweep_at {
             self.lists.retain(|list| !list.is_unique());
-            self.sweep_at = 2 * self.lists.len() + 64;
+            self.weight = self.lists.iter().map(|list| list.weight()).sum();
+            self.sweep_at = 2 * self.weight + 4096;
         }
         let hash = self.hasher.hash_one(entries);
         let entry = self.lists.entry(
@@ -140,6 +196,27 @@ impl AclTable {
             |list| list.entries() == entries,
             |list| self.hasher.hash_one(list.entries()),
         );
-        entry.or_insert_with(|| Arc::new(AccessList::new(entries))).get().clone()
+        let add = || {
+            let list = AccessList::new(entries);
+            self.weight += list.weight();
+            Arc::new(list)
+        };
+        entry.or_insert_with(add).get().clone()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn long_lists_that_are_no_longer_used_do_not_pile_up() {
+        let mut table = AclTable::default();
+        let entry = |number| Acl::anyone(Perms(number));
+        let in_use: Vec<_> = (0..1000).map(|number| table.intern(&[entry(number)])).collect();
+        for number in 0..50 {
+            table.intern(&vec![entry(number); 1000]);
+            assert!(table.lists.len() <= in_use.len() + 4);
+        }
     }
 }

@@ -5,9 +5,9 @@ use std::borrow::Cow;
 
 use smallvec::SmallVec;
 
-use super::CONFIG_PATH;
 use super::access::{AccessList, SharedAcl};
 use super::meta::{Lifetime, Members, Meta, SessionRecord};
+use super::{BUILT_IN, CONFIG_PATH};
 use crate::digest::Digest;
 use crate::model::{Acl, Body, SessionId, Stat, Write, Zxid, path};
 use crate::zab::Configuration;
@@ -233,7 +233,7 @@ fn delete<'a>(
 ) -> Option<()> {
     let (parent, key) = (store.find(path::parent(&path)?)?, store.find(&path)?);
     let meta = store.meta(key);
-    if meta.num_children != 0 {
+    if meta.num_children != 0 || BUILT_IN.contains(&&*path) {
         return None;
     }
     observer.note(|| Effect {

@@ -183,6 +183,11 @@ impl Loader {
             let parent = parent.and_then(|parent| self.tree.nodes.find(parent));
             self.tree.nodes.link(id, parent.ok_or(Malformed("a znode has no parent"))?);
         }
+        let counts_its_children =
+            |znode: Znode<'_>| znode.stat().num_children as usize == znode.children().len();
+        if !self.tree.get("/").is_some_and(|root| root.subtree().all(counts_its_children)) {
+            return Err(Malformed("a znode is missing or miscounted").into());
+        }
         Ok(self.tree)
     }
 
@@ -207,12 +212,15 @@ impl Loader {
             writes: r.varint()?,
         };
         self.tree.digest.add(record.hash(id));
-        self.tree.sessions.insert(id, record);
-        Ok(())
+        let former = self.tree.sessions.insert(id, record);
+        former.map_or(Ok(()), |_| Err(Malformed("a session is listed twice")))
     }
 
     fn load_node(&mut self, r: &mut Reader<'_>) -> Result<(), Malformed> {
         let (path, data) = (r.text()?, r.nullable()?);
+        if !path.starts_with('/') || self.tree.nodes.find(path).is_some() {
+            return Err(Malformed("a znode's path is relative or listed twice"));
+        }
         let acl =
             self.acls.get(r.number::<usize>()?).ok_or(Malformed("a znode has no ACL"))?.clone();
         let lifetime = Lifetime::from_numbers(r.byte()?, r.varint()?)?;

@@ -1,8 +1,9 @@
 //! Who is told of which change.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
+use std::collections::hash_map::Entry;
 
-use ahash::{HashMap, HashSet};
+use ahash::HashMap;
 use triomphe::Arc;
 
 use crate::model::{EventKind, FeedId, WatchKinds, path};
@@ -21,76 +22,88 @@ pub struct Watcher {
 
 type Path = Arc<str>;
 
+const KINDS: [WatchKinds; 4] =
+    [WatchKinds::DATA, WatchKinds::CHILDREN, WatchKinds::PERSISTENT, WatchKinds::RECURSIVE];
+
 #[derive(Default)]
 pub struct Watches {
-    by_path: HashMap<Path, BTreeMap<Watcher, WatchKinds>>,
-    by_client: HashMap<ClientId, HashSet<(Path, Option<FeedId>)>>,
-    /// Apart from the rest, since each change looks here once for every ancestor.
-    recursive: HashMap<Path, Vec<Watcher>>,
+    /// A table for each of [`KINDS`], so that a change never visits a watcher it does not concern.
+    by_path: [HashMap<Path, BTreeSet<Watcher>>; KINDS.len()],
+    by_client: HashMap<ClientId, HashMap<(Path, Option<FeedId>), WatchKinds>>,
 }
 
 impl Watches {
     pub fn is_empty(&self) -> bool {
-        self.by_path.is_empty()
+        self.by_path.iter().all(HashMap::is_empty)
     }
 
     /// How many paths `client` watches.
     pub fn count(&self, client: ClientId) -> usize {
-        self.by_client.get(&client).map_or(0, HashSet::len)
+        self.by_client.get(&client).map_or(0, HashMap::len)
     }
 
     pub fn kinds(&self, watcher: Watcher, path: &str) -> WatchKinds {
-        self.by_path
-            .get(path)
-            .and_then(|watchers| watchers.get(&watcher))
-            .copied()
-            .unwrap_or_default()
+        let held = |path| self.by_client.get(&watcher.client)?.get(&(path, watcher.feed)).copied();
+        self.known(path).and_then(held).unwrap_or_default()
+    }
+
+    /// The copy of `path` that its watchers share.
+    fn known(&self, path: &str) -> Option<Path> {
+        self.by_path.iter().find_map(|table| table.get_key_value(path)).map(|(key, _)| key.clone())
+    }
+
+    fn tables(
+        &mut self,
+        kinds: WatchKinds,
+    ) -> impl Iterator<Item = &mut HashMap<Path, BTreeSet<Watcher>>> {
+        let tables = self.by_path.iter_mut().zip(KINDS);
+        tables.filter(move |(_, kind)| kinds.intersects(*kind)).map(|(table, _)| table)
     }
 
     pub fn add(&mut self, watcher: Watcher, path: &str, kinds: WatchKinds) {
-        let path = self
-            .by_path
-            .get_key_value(path)
-            .map_or_else(|| path.into(), |(known, _)| known.clone());
-        let held = self.by_path.entry(path.clone()).or_default().entry(watcher).or_default();
-        let before = std::mem::replace(held, *held | kinds);
-        if kinds.without(before).intersects(WatchKinds::RECURSIVE) {
-            self.recursive.entry(path.clone()).or_default().push(watcher);
+        if kinds == WatchKinds::NONE {
+            return;
         }
-        if before == WatchKinds::NONE {
-            self.by_client.entry(watcher.client).or_default().insert((path, watcher.feed));
+        let path = self.known(path).unwrap_or_else(|| path.into());
+        for table in self.tables(kinds) {
+            table.entry(path.clone()).or_default().insert(watcher);
         }
+        let paths = self.by_client.entry(watcher.client).or_default();
+        let held = paths.entry((path, watcher.feed)).or_default();
+        *held = *held | kinds;
     }
 
     pub fn remove(&mut self, watcher: Watcher, path: &str, kinds: WatchKinds) {
-        let Some((key, _)) = self.by_path.get_key_value(path) else { return };
-        let key = key.clone();
-        let Some(watchers) = self.by_path.get_mut(path) else { return };
-        let Some(held) = watchers.get_mut(&watcher) else { return };
-        let before = std::mem::replace(held, held.without(kinds));
-        if *held == WatchKinds::NONE {
-            watchers.remove(&watcher);
-            if watchers.is_empty() {
-                self.by_path.remove(path);
-            }
-            if let Some(paths) = self.by_client.get_mut(&watcher.client) {
-                paths.remove(&(key, watcher.feed));
-            }
-        }
-        if before.intersects(WatchKinds::RECURSIVE)
-            && kinds.intersects(WatchKinds::RECURSIVE)
-            && let Some(watchers) = self.recursive.get_mut(path)
-        {
-            watchers.retain(|&other| other != watcher);
-            if watchers.is_empty() {
-                self.recursive.remove(path);
-            }
+        if let Some(path) = self.known(path) {
+            self.unlist(watcher, &path, kinds);
+            self.release(watcher, path, kinds);
         }
     }
 
     pub fn remove_client(&mut self, client: ClientId) {
-        for (path, feed) in self.by_client.remove(&client).into_iter().flatten() {
-            self.remove(Watcher { client, feed }, &path, WatchKinds::ANY);
+        for ((path, feed), kinds) in self.by_client.remove(&client).into_iter().flatten() {
+            self.unlist(Watcher { client, feed }, &path, kinds);
+        }
+    }
+
+    /// The half of a removal that concerns `by_path`.
+    fn unlist(&mut self, watcher: Watcher, path: &str, kinds: WatchKinds) {
+        for table in self.tables(kinds) {
+            if table.get_mut(path).is_some_and(|set| set.remove(&watcher) && set.is_empty()) {
+                table.remove(path);
+            }
+        }
+    }
+
+    /// The half of a removal that concerns `by_client`.
+    fn release(&mut self, watcher: Watcher, path: Path, kinds: WatchKinds) {
+        if let Some(paths) = self.by_client.get_mut(&watcher.client)
+            && let Entry::Occupied(mut held) = paths.entry((path, watcher.feed))
+        {
+            match held.get().without(kinds) {
+                WatchKinds::NONE => held.remove(),
+                left => held.insert(left),
+            };
         }
     }
 
@@ -102,23 +115,23 @@ impl Watches {
             EventKind::ChildrenChanged => WatchKinds::CHILDREN,
         };
         told.clear();
-        let mut used_up = Vec::new();
-        for (&watcher, held) in self.by_path.get(path).into_iter().flatten() {
-            if held.intersects(one_shot | WatchKinds::PERSISTENT) {
-                told.push(watcher);
-            }
-            if held.intersects(one_shot) {
-                used_up.push(watcher);
+        let mut shared_path = None;
+        for table in self.tables(one_shot).filter(|table| !table.is_empty()) {
+            if let Some((path, watchers)) = table.remove_entry(path) {
+                shared_path = Some(path);
+                told.extend(watchers);
             }
         }
-        used_up.into_iter().for_each(|watcher| self.remove(watcher, path, one_shot));
-        if kind != EventKind::ChildrenChanged && !self.recursive.is_empty() {
-            told.extend(
-                path::lineage(path).filter_map(|above| self.recursive.get(above)).flatten(),
-            );
-            told.sort_unstable();
-            told.dedup();
+        if let Some(path) = shared_path {
+            told.iter().for_each(|&watcher| self.release(watcher, path.clone(), one_shot));
         }
+        let [_, _, persistent, recursive] = &self.by_path;
+        told.extend(persistent.get(path).into_iter().flatten());
+        if kind != EventKind::ChildrenChanged && !recursive.is_empty() {
+            told.extend(path::lineage(path).filter_map(|above| recursive.get(above)).flatten());
+        }
+        told.sort_unstable();
+        told.dedup();
     }
 }
 
