@@ -1,13 +1,84 @@
 PYTHON ?= python3
+CFLAGS ?= -O2 -g
 
-.PHONY: bench release
+VENV := build/venv/bin
+CBINDGEN_VERSION := 0.29.4
+CBINDGEN := build/cbindgen-$(CBINDGEN_VERSION)/bin/cbindgen
+HEADER_COMMAND := $(CBINDGEN) --quiet bindings/c --output include/zoolet.h
+STRICT_C := -std=c99 -Wall -Wextra -pedantic -Werror -Iinclude
+C_SOURCES := $(wildcard examples/*.c tests/c/*.c)
+C_PROGRAMS := $(C_SOURCES:%.c=build/%) build/examples/notes-static
+EXTENSION := python/zoolet/_native.abi3.so
+FUZZ := $(wildcard tests/fuzz/Cargo.toml)
 
+# The extension uses Python's stable ABI, and finds it in whichever interpreter loads it.
+export PYO3_NO_PYTHON := 1
+export PYO3_BUILD_EXTENSION_MODULE := 1
+
+.PHONY: all bench demo format lint release test wheel
+.DELETE_ON_ERROR:
+
+# The command, the C libraries and the Python extension, from one build of the zoolet crate.
+all:
+	cargo build --release --workspace
+	cmp -s target/release/libzoolet_python.so $(EXTENSION) \
+		|| install target/release/libzoolet_python.so $(EXTENSION)
+
+# The command alone.
 release:
 	cargo build --release
+
+demo: build/examples/notes build/venv/ready
+	$(VENV)/python -m examples.demo
+
+test: $(C_PROGRAMS) build/venv/ready build/zookeeper/ready
+	cargo test --workspace
+	$(VENV)/pytest
+	$(VENV)/python -m examples.demo
+
+lint: all build/venv/ready $(CBINDGEN)
+	cargo fmt --all --check
+	cargo clippy --workspace --all-targets -- --deny warnings
+	cargo clippy --lib --no-default-features -- --deny warnings
+	$(if $(FUZZ),cargo fmt --manifest-path $(FUZZ) --check)
+	$(if $(FUZZ),cargo clippy --manifest-path $(FUZZ) --all-targets -- --deny warnings)
+	RUSTDOCFLAGS="--deny warnings" cargo doc --no-deps
+	$(VENV)/ruff format --check
+	$(VENV)/ruff check
+	$(VENV)/mypy
+	$(VENV)/python -m mypy.stubtest zoolet
+	$(HEADER_COMMAND) --verify
+	$(CC) $(STRICT_C) -fsyntax-only $(C_SOURCES)
+	$(CXX) -std=c++17 -Wall -Wextra -pedantic -Werror -fsyntax-only -x c++ include/zoolet.h
+
+# Formats the source, and generates include/zoolet.h.
+format: build/venv/ready $(CBINDGEN)
+	cargo fmt --all
+	$(if $(FUZZ),cargo fmt --manifest-path $(FUZZ))
+	$(VENV)/ruff check --quiet --select I --fix
+	$(VENV)/ruff format
+	$(HEADER_COMMAND)
+
+# A wheel, in target/wheels.
+wheel: build/venv/ready
+	$(VENV)/maturin build --release
 
 # Zoolet against Apache ZooKeeper. For the options: make bench ARGS=--help
 bench: release build/zookeeper/ready
 	$(PYTHON) -m benches $(ARGS)
+
+build/%: %.c all
+	@mkdir -p $(@D)
+	$(CC) $(STRICT_C) $(CFLAGS) $< -o $@ -pthread \
+		-Ltarget/release -lzoolet "-Wl,-rpath,$(CURDIR)/target/release"
+
+build/%-static: %.c all
+	@mkdir -p $(@D)
+	$(CC) $(STRICT_C) $(CFLAGS) $< -o $@ target/release/libzoolet.a -pthread -ldl -lm
+
+$(CBINDGEN):
+	cargo install --quiet --debug --locked --root build/cbindgen-$(CBINDGEN_VERSION) \
+		cbindgen@$(CBINDGEN_VERSION)
 
 # Apache ZooKeeper's server and command line, as jars in build/zookeeper/lib.
 build/zookeeper/ready: benches/pom.xml
@@ -19,6 +90,6 @@ build/zookeeper/ready: benches/pom.xml
 # The pinned Python tools. Its interpreter imports zoolet from python/.
 build/venv/ready: tests/requirements.txt
 	$(PYTHON) -m venv --clear build/venv
-	build/venv/bin/pip install --quiet --disable-pip-version-check --requirement $<
+	$(VENV)/pip install --quiet --disable-pip-version-check --requirement $<
 	echo "$(CURDIR)/python" > "$$(echo build/venv/lib/python*/site-packages)/zoolet.pth"
 	touch $@

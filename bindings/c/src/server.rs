@@ -1,0 +1,121 @@
+//! A replica.
+
+use std::ffi::{CString, c_char};
+
+use zoolet::{Role, Server};
+
+use crate::config::zoolet_config;
+use crate::ffi::{self, Out};
+use crate::status::zoolet_status;
+
+/// One replica of a znode tree, on threads of its own. Any number of threads may use it at once.
+pub struct zoolet_server {
+    pub(crate) server: Server,
+    client_address: Option<CString>,
+}
+
+/// What a server is doing.
+pub type zoolet_role = i32;
+/// Electing a leader, or catching up with one.
+pub const ZOOLET_ROLE_LOOKING: zoolet_role = 0;
+/// Serving, with no peers.
+pub const ZOOLET_ROLE_STANDALONE: zoolet_role = 1;
+pub const ZOOLET_ROLE_LEADER: zoolet_role = 2;
+pub const ZOOLET_ROLE_FOLLOWER: zoolet_role = 3;
+/// Serving, but not a voter.
+pub const ZOOLET_ROLE_OBSERVER: zoolet_role = 4;
+/// Closed, or failed.
+pub const ZOOLET_ROLE_STOPPED: zoolet_role = 5;
+
+/// A server's state at one moment.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct zoolet_server_state {
+    /// The caller sets this to the size of the struct.
+    pub size: usize,
+    pub id: u64,
+    /// The leader's id, unless the role is looking or stopped.
+    pub leader: u64,
+    /// The last transaction applied.
+    pub zxid: u64,
+    /// Of the state at `zxid`. It is the same on every healthy replica.
+    pub digest: u64,
+    pub role: zoolet_role,
+    /// Why it has stopped, or `ZOOLET_OK` if it has not failed.
+    pub failure: zoolet_status,
+}
+
+/// Starts a server. Blocks until its directory and ports are its own, but not for a leader.
+/// `config` is not retained. The caller releases `*out` with `zoolet_server_free`. Any thread.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn zoolet_server_open(
+    config: *const zoolet_config,
+    out: *mut *mut zoolet_server,
+) -> zoolet_status {
+    ffi::guard(|| {
+        // SAFETY: the conventions.
+        let (config, out) = unsafe { (ffi::borrow(config, "config")?, Out::required(out, "out")?) };
+        let server = Server::start(&config.0)?;
+        let client_address = server.client_address().map(|at| ffi::c_string(&at.to_string()));
+        out.give(zoolet_server { server, client_address });
+        Ok(())
+    })
+}
+
+/// Fills in the caller's `*state`, whose `size` must be set. Any thread.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn zoolet_server_status(
+    server: *const zoolet_server,
+    state: *mut zoolet_server_state,
+) -> zoolet_status {
+    ffi::guard(|| {
+        // SAFETY: the conventions.
+        let status = unsafe { ffi::borrow(server, "server") }?.server.status();
+        let value = zoolet_server_state {
+            size: size_of::<zoolet_server_state>(),
+            id: status.id.0,
+            leader: status.leader.map_or(0, |leader| leader.0),
+            zxid: status.zxid.0,
+            digest: status.digest,
+            role: match status.role {
+                Role::Standalone => ZOOLET_ROLE_STANDALONE,
+                Role::Leader => ZOOLET_ROLE_LEADER,
+                Role::Follower => ZOOLET_ROLE_FOLLOWER,
+                Role::Observer => ZOOLET_ROLE_OBSERVER,
+                Role::Stopped => ZOOLET_ROLE_STOPPED,
+                _ => ZOOLET_ROLE_LOOKING,
+            },
+            failure: status.failure.map_or(0, |failure| failure.code().number()),
+        };
+        // SAFETY: the conventions.
+        unsafe { ffi::put_sized(state, value, "state") }
+    })
+}
+
+/// Where it listens for ZooKeeper clients, as "host:port"; NULL if it does not, or `server` is NULL.
+/// The string is lent until `server` is freed. Any thread.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn zoolet_server_client_address(
+    server: *const zoolet_server,
+) -> *const c_char {
+    // SAFETY: the conventions.
+    let server = unsafe { ffi::borrow(server, "server") }.ok();
+    let address = server.and_then(|server| server.client_address.as_ref());
+    address.map_or(std::ptr::null(), |address| address.as_ptr())
+}
+
+/// Closes its sessions, its ports and its directory. Calls that are waiting fail, and no callback
+/// runs afterwards. The handle stays valid. Any thread, even a callback's, any number of times.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn zoolet_server_close(server: *const zoolet_server) -> zoolet_status {
+    // SAFETY: the conventions.
+    ffi::guard(|| unsafe { ffi::borrow(server, "server") }.map(|server| server.server.close()))
+}
+
+/// Closes the server and releases the handle. Its sessions' handles stay valid, and their calls give
+/// `ZOOLET_CLOSED`. Any thread.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn zoolet_server_free(server: *mut zoolet_server) {
+    // SAFETY: the conventions.
+    unsafe { ffi::free(server) }
+}

@@ -1,0 +1,194 @@
+//! A session and its blocking operations.
+
+use std::ffi::{c_char, c_void};
+use std::time::Duration;
+
+use zoolet::{Acl, CreateMode, Error, ErrorCode, Perms, Server, Session};
+
+use crate::data::{zoolet_data, zoolet_stat};
+use crate::ffi::{self, Out};
+use crate::server::zoolet_server;
+use crate::status::zoolet_status;
+
+/// A ZooKeeper session. Any number of threads may use it at once, and so may callbacks.
+pub struct zoolet_session(pub(crate) Session);
+
+/// How long a new znode lives, and whether a number is appended to its name.
+pub type zoolet_create_mode = i32;
+pub const ZOOLET_PERSISTENT: zoolet_create_mode = 0;
+/// Deleted when its session ends.
+pub const ZOOLET_EPHEMERAL: zoolet_create_mode = 1;
+pub const ZOOLET_PERSISTENT_SEQUENTIAL: zoolet_create_mode = 2;
+pub const ZOOLET_EPHEMERAL_SEQUENTIAL: zoolet_create_mode = 3;
+/// Deleted once its last child is.
+pub const ZOOLET_CONTAINER: zoolet_create_mode = 4;
+
+/// As an expected version, matches every version.
+pub const ZOOLET_ANY_VERSION: i32 = -1;
+
+/// Opens a session. Blocks up to `wait_ms` for a leader, then gives `ZOOLET_NO_LEADER`. The session
+/// expires if the server is cut off from the ensemble for `timeout_ms`. For both, 0 means 10 s.
+/// The caller releases `*out` with `zoolet_session_free`. Any thread.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn zoolet_server_session(
+    server: *const zoolet_server,
+    timeout_ms: u32,
+    wait_ms: u32,
+    out: *mut *mut zoolet_session,
+) -> zoolet_status {
+    ffi::guard(|| {
+        // SAFETY: the conventions.
+        let (server, out) = unsafe { (ffi::borrow(server, "server")?, Out::required(out, "out")?) };
+        let [timeout, wait] = [timeout_ms, wait_ms].map(|ms| match ms {
+            0 => Server::DEFAULT_TIMEOUT,
+            _ => Duration::from_millis(ms.into()),
+        });
+        let opened = server.server.open_session(timeout).wait_for(wait);
+        out.give(zoolet_session(opened.ok_or_else(|| server.server.no_leader(wait))??));
+        Ok(())
+    })
+}
+
+/// What its ephemeral znodes show as their owner; 0 for NULL. Any thread.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn zoolet_session_id(session: *const zoolet_session) -> u64 {
+    // SAFETY: the conventions.
+    unsafe { ffi::borrow(session, "session") }.map_or(0, |session| session.0.id().0)
+}
+
+/// The first two arguments of most operations. The conventions hold for both.
+#[inline]
+pub(crate) unsafe fn target<'a>(
+    session: *const zoolet_session,
+    path: *const c_char,
+) -> zoolet::Result<(&'a Session, &'a str)> {
+    // SAFETY: as required above.
+    unsafe { Ok((&ffi::borrow(session, "session")?.0, ffi::utf8(path, "path")?)) }
+}
+
+/// Creates a znode that anyone may use. Blocks until a quorum has it on disk. `data` is copied, and
+/// may be NULL if `length` is 0. Unless `created` is NULL, it gets the new path, with any sequence
+/// number, which the caller releases with `zoolet_data_free`. Any thread.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn zoolet_session_create(
+    session: *const zoolet_session,
+    path: *const c_char,
+    data: *const c_void,
+    length: usize,
+    mode: zoolet_create_mode,
+    created: *mut *mut zoolet_data,
+) -> zoolet_status {
+    ffi::guard(|| {
+        // SAFETY: the conventions.
+        let ((session, path), data, created) =
+            unsafe { (target(session, path)?, ffi::bytes(data, length)?, Out::optional(created)) };
+        let mode = CreateMode::from_flags(mode, None)
+            .map_err(|_| ffi::bad_argument("mode", "is not a zoolet_create_mode"))?;
+        let path = session.create_with(path, data, mode, &[Acl::anyone(Perms::ALL)]).wait()?;
+        created.give(zoolet_data::new(path));
+        Ok(())
+    })
+}
+
+/// Reads a znode from this process's memory, after the session's earlier writes. The caller releases
+/// `*data` with `zoolet_data_free`. `stat` may be NULL. Any thread.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn zoolet_session_get(
+    session: *const zoolet_session,
+    path: *const c_char,
+    data: *mut *mut zoolet_data,
+    stat: *mut zoolet_stat,
+) -> zoolet_status {
+    ffi::guard(|| {
+        // SAFETY: the conventions.
+        let ((session, path), data, stat) =
+            unsafe { (target(session, path)?, Out::required(data, "data")?, Out::optional(stat)) };
+        let found = session.get(path).wait()?;
+        data.give(zoolet_data::new(found.0));
+        stat.put(found.1.into());
+        Ok(())
+    })
+}
+
+/// Gives `ZOOLET_OK` if the znode exists, and `ZOOLET_NO_NODE` if not. `stat` may be NULL. Nothing is
+/// retained. Any thread.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn zoolet_session_exists(
+    session: *const zoolet_session,
+    path: *const c_char,
+    stat: *mut zoolet_stat,
+) -> zoolet_status {
+    ffi::guard(|| {
+        // SAFETY: the conventions.
+        let ((session, path), stat) = unsafe { (target(session, path)?, Out::optional(stat)) };
+        let code = ErrorCode::NoNode;
+        let found = session.exists(path).wait()?;
+        stat.put(found.ok_or_else(|| Error::new(code, format!("{code}: {path:?}")))?.into());
+        Ok(())
+    })
+}
+
+/// Sets a znode's data if it is at `version`, or that is `ZOOLET_ANY_VERSION`. Blocks until a quorum
+/// has it on disk. `data` is copied, and may be NULL if `length` is 0. `stat` may be NULL. Any thread.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn zoolet_session_set(
+    session: *const zoolet_session,
+    path: *const c_char,
+    data: *const c_void,
+    length: usize,
+    version: i32,
+    stat: *mut zoolet_stat,
+) -> zoolet_status {
+    ffi::guard(|| {
+        // SAFETY: the conventions.
+        let ((session, path), data, stat) =
+            unsafe { (target(session, path)?, ffi::bytes(data, length)?, Out::optional(stat)) };
+        stat.put(session.set_if(path, data, version).wait()?.into());
+        Ok(())
+    })
+}
+
+/// Deletes a znode if it is at `version`, or that is `ZOOLET_ANY_VERSION`. Blocks until a quorum has
+/// that on disk. Nothing is retained. Any thread.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn zoolet_session_delete(
+    session: *const zoolet_session,
+    path: *const c_char,
+    version: i32,
+) -> zoolet_status {
+    ffi::guard(|| {
+        // SAFETY: the conventions.
+        let (session, path) = unsafe { target(session, path) }?;
+        session.delete_if(path, version).wait()
+    })
+}
+
+/// Blocks until this server has every write that any client had completed before the call.
+/// Any thread.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn zoolet_session_sync(session: *const zoolet_session) -> zoolet_status {
+    // SAFETY: the conventions.
+    ffi::guard(|| unsafe { ffi::borrow(session, "session") }?.0.sync().wait())
+}
+
+/// Ends the session, which deletes its ephemeral znodes. Queued events get up to a second to be
+/// delivered; once this returns, no other callback of the session is running or will run. The handle
+/// stays valid. Any thread, even a callback's, any number of times.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn zoolet_session_close(session: *const zoolet_session) -> zoolet_status {
+    // SAFETY: the conventions.
+    ffi::guard(|| unsafe { ffi::borrow(session, "session") }.map(|session| session.0.close()))
+}
+
+/// Closes the session and releases the handle. Its own callbacks may use the handle until this
+/// returns. Any thread.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn zoolet_session_free(session: *mut zoolet_session) {
+    // SAFETY: the conventions. Closing comes first, as it waits for the callbacks.
+    unsafe {
+        if !session.is_null() {
+            zoolet_session_close(session);
+        }
+        ffi::free(session);
+    }
+}

@@ -1,0 +1,52 @@
+//! A forked child inherits handles but not the threads behind them, and perhaps locks that are held.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use pyo3::exceptions::PyRuntimeError;
+use pyo3::prelude::*;
+
+/// How many forks lie between the import and this process. Asking for the pid would cost more than
+/// a read does.
+static FORKS: AtomicU64 = AtomicU64::new(0);
+
+/// Must be called in the child of every fork.
+#[pyfunction]
+pub fn note_fork() {
+    FORKS.fetch_add(1, Ordering::Relaxed);
+}
+
+/// A value that only the process that made it may use or drop.
+pub struct ProcessLocal<T> {
+    value: Option<T>,
+    forks: u64,
+}
+
+impl<T> ProcessLocal<T> {
+    pub fn new(value: T) -> Self {
+        Self { value: Some(value), forks: FORKS.load(Ordering::Relaxed) }
+    }
+
+    /// `None` in a forked child.
+    #[inline]
+    pub fn here(&self) -> Option<&T> {
+        self.value.as_ref().filter(|_| self.forks == FORKS.load(Ordering::Relaxed))
+    }
+
+    #[inline]
+    pub fn get(&self) -> PyResult<&T> {
+        self.here().ok_or_else(|| {
+            PyRuntimeError::new_err(
+                "this handle belongs to the process that forked this one: open the Server after \
+                 forking, or reach the parent's through its client port",
+            )
+        })
+    }
+}
+
+impl<T> Drop for ProcessLocal<T> {
+    fn drop(&mut self) {
+        if self.here().is_none() {
+            std::mem::forget(self.value.take());
+        }
+    }
+}

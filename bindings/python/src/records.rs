@@ -1,0 +1,196 @@
+//! The read-only values that calls and callbacks give.
+
+use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
+use pyo3::types::PyBytes;
+
+use crate::convert;
+
+/// How much of a znode's data a repr shows.
+const SHOWN_BYTES: usize = 60;
+
+/// A znode's metadata, under ZooKeeper's and kazoo's names.
+#[pyclass(module = "zoolet", frozen, eq)]
+#[derive(PartialEq)]
+pub struct Stat(pub zoolet::Stat);
+
+#[pymethods]
+impl Stat {
+    /// The transaction that created the znode.
+    #[getter]
+    fn czxid(&self) -> u64 {
+        self.0.czxid.0
+    }
+
+    /// The transaction that last set its data.
+    #[getter]
+    fn mzxid(&self) -> u64 {
+        self.0.mzxid.0
+    }
+
+    /// The transaction that last added or removed a child.
+    #[getter]
+    fn pzxid(&self) -> u64 {
+        self.0.pzxid.0
+    }
+
+    /// When it was created, in milliseconds since 1970.
+    #[getter]
+    fn ctime(&self) -> i64 {
+        self.0.ctime
+    }
+
+    /// When its data was last set, in milliseconds since 1970.
+    #[getter]
+    fn mtime(&self) -> i64 {
+        self.0.mtime
+    }
+
+    /// How often its data was set.
+    #[getter]
+    fn version(&self) -> i32 {
+        self.0.version
+    }
+
+    /// How often a child was added or removed.
+    #[getter]
+    fn cversion(&self) -> i32 {
+        self.0.cversion
+    }
+
+    /// How often its ACL was set.
+    #[getter]
+    fn aversion(&self) -> i32 {
+        self.0.aversion
+    }
+
+    /// The id of the session that owns it, or 0 unless it is ephemeral.
+    #[getter(ephemeralOwner)]
+    fn ephemeral_owner(&self) -> u64 {
+        self.0.ephemeral_owner.0
+    }
+
+    /// How many bytes of data it has.
+    #[getter(dataLength)]
+    fn data_length(&self) -> i32 {
+        self.0.data_length
+    }
+
+    /// How many children it has.
+    #[getter(numChildren)]
+    fn num_children(&self) -> i32 {
+        self.0.num_children
+    }
+
+    fn __repr__(&self) -> String {
+        let zoolet::Stat { version, mzxid, data_length, num_children, .. } = self.0;
+        format!(
+            "<Stat version={version} mzxid={mzxid} dataLength={data_length} numChildren={num_children}>"
+        )
+    }
+}
+
+/// One change to a znode, with all that it left behind.
+#[pyclass(module = "zoolet", frozen, eq)]
+#[derive(PartialEq)]
+pub struct Event(pub zoolet::Event);
+
+#[pymethods]
+impl Event {
+    /// What happened, as an EventKind.
+    #[getter]
+    fn kind<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        word(py, "EventKind", &format!("{:?}", self.0.kind))
+    }
+
+    /// The znode.
+    #[getter]
+    fn path(&self) -> &str {
+        &self.0.path
+    }
+
+    /// The transaction.
+    #[getter]
+    fn zxid(&self) -> u64 {
+        self.0.zxid.0
+    }
+
+    /// Empty unless the kind is CREATED, CHANGED or PRESENT.
+    #[getter]
+    fn data(&self) -> &[u8] {
+        &self.0.data
+    }
+
+    /// None unless the kind is CREATED, CHANGED or PRESENT.
+    #[getter]
+    fn stat(&self) -> Option<Stat> {
+        self.0.stat.map(Stat)
+    }
+
+    fn __repr__(&self, py: Python<'_>) -> PyResult<String> {
+        let zoolet::Event { path, zxid, data, stat, .. } = &self.0;
+        let mut text = format!("<Event {} {}", self.kind(py)?, path.into_pyobject(py)?.repr()?);
+        if let Some(stat) = stat {
+            let shown = PyBytes::new(py, &data[..data.len().min(SHOWN_BYTES)]).repr()?;
+            let more = if data.len() > SHOWN_BYTES { "..." } else { "" };
+            text += &format!(" data={shown}{more} version={}", stat.version);
+        }
+        Ok(format!("{text} zxid={zxid}>"))
+    }
+}
+
+/// A server's state at one moment.
+#[pyclass(module = "zoolet", frozen)]
+pub struct Status(pub zoolet::Status);
+
+#[pymethods]
+impl Status {
+    /// The server's own id.
+    #[getter]
+    fn id(&self) -> u64 {
+        self.0.id.0
+    }
+
+    /// What it is doing, as a Role.
+    #[getter]
+    fn role<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        word(py, "Role", self.0.role.name())
+    }
+
+    /// The leader's id, if there is one.
+    #[getter]
+    fn leader(&self) -> Option<u64> {
+        self.0.leader.map(|leader| leader.0)
+    }
+
+    /// The last transaction applied.
+    #[getter]
+    fn zxid(&self) -> u64 {
+        self.0.zxid.0
+    }
+
+    /// Of the state at zxid. It is the same on every healthy replica.
+    #[getter]
+    fn digest(&self) -> u64 {
+        self.0.digest
+    }
+
+    /// Why it has stopped, if it has failed.
+    #[getter]
+    fn failure(&self, py: Python<'_>) -> Option<PyErr> {
+        self.0.failure.as_ref().map(|failure| convert::exception(py, failure))
+    }
+
+    fn __repr__(&self) -> String {
+        let zoolet::Status { id, role, leader, zxid, .. } = &self.0;
+        let leader = leader.map_or("None".into(), |leader| leader.to_string());
+        format!("<Status id={id} {role} leader={leader} zxid={zxid}>")
+    }
+}
+
+/// A member of one of the enumerations in `zoolet._words`.
+fn word<'py>(py: Python<'py>, enumeration: &str, name: &str) -> PyResult<Bound<'py, PyAny>> {
+    static WORDS: PyOnceLock<Py<PyModule>> = PyOnceLock::new();
+    let words = WORDS.get_or_try_init(py, || py.import("zoolet._words").map(Bound::unbind))?;
+    words.bind(py).getattr(enumeration)?.getattr(name.to_uppercase())
+}

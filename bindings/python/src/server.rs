@@ -1,0 +1,104 @@
+//! What `zoolet.Server`, which is written in Python, is made of.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use pyo3::prelude::*;
+use zoolet::{Dispatcher, ErrorCode};
+
+use crate::convert::{Bytes, exception, seconds};
+use crate::fork::ProcessLocal;
+use crate::records::Status;
+use crate::session::Session;
+use crate::{callback, wait};
+
+#[pyclass(module = "zoolet._native", frozen)]
+pub struct Config(zoolet::Config);
+
+#[pymethods]
+impl Config {
+    #[new]
+    fn new(directory: PathBuf) -> Self {
+        Self(zoolet::Config::new(directory))
+    }
+
+    #[staticmethod]
+    fn in_memory() -> Self {
+        Self(zoolet::Config::in_memory())
+    }
+
+    #[staticmethod]
+    fn from_file(py: Python<'_>, file: PathBuf) -> PyResult<Self> {
+        let read = py.detach(|| zoolet::Config::from_file(file));
+        read.map(Self).map_err(|error| exception(py, &error))
+    }
+
+    fn with_setting(&self, key: &str, value: &str) -> Self {
+        Self(self.0.clone().with(key, value))
+    }
+
+    fn with_secret(&self, secret: Bytes) -> Self {
+        Self(self.0.clone().secret(secret.0))
+    }
+
+    fn with_listen(&self, address: &str) -> Self {
+        Self(self.0.clone().listen(address))
+    }
+}
+
+/// Its owner must run `dispatch` on a thread, and `close` it before dropping it.
+#[pyclass(module = "zoolet._native", frozen)]
+pub struct Server {
+    server: ProcessLocal<Arc<zoolet::Server>>,
+    dispatcher: ProcessLocal<Dispatcher>,
+}
+
+#[pymethods]
+impl Server {
+    #[new]
+    fn new(py: Python<'_>, config: &Config) -> PyResult<Self> {
+        let config = config.0.clone();
+        let start = move || {
+            let server = zoolet::Server::start(&config)?;
+            let dispatcher = server.take_dispatcher().ok_or(ErrorCode::SystemError)?;
+            let server = ProcessLocal::new(Arc::new(server));
+            Ok(Self { server, dispatcher: ProcessLocal::new(dispatcher) })
+        };
+        let started = wait::aside(py, Duration::MAX, start)?;
+        started
+            .unwrap_or_else(|| Err(ErrorCode::OperationTimeout.into()))
+            .map_err(|error| exception(py, &error))
+    }
+
+    fn dispatch(&self, py: Python<'_>) {
+        callback::dispatch(py, &self.dispatcher);
+    }
+
+    fn session(
+        &self,
+        py: Python<'_>,
+        owner: Py<PyAny>,
+        timeout: f64,
+        wait: f64,
+    ) -> PyResult<Session> {
+        let (server, wait) = (self.server.get()?, seconds(wait, "wait")?);
+        let mut opening = server.open_session(seconds(timeout, "timeout")?);
+        let opened = wait::until(py, wait, |slice| opening.wait_for(slice))?;
+        let session = opened.unwrap_or_else(|| Err(server.no_leader(wait)));
+        Ok(Session::new(session.map_err(|error| exception(py, &error))?, owner))
+    }
+
+    fn status(&self) -> PyResult<Status> {
+        Ok(Status(self.server.get()?.status()))
+    }
+
+    fn client_address(&self) -> PyResult<Option<String>> {
+        Ok(self.server.get()?.client_address().map(|address| address.to_string()))
+    }
+
+    fn close(&self, py: Python<'_>, patience: f64) -> PyResult<()> {
+        let Some(server) = self.server.here().cloned() else { return Ok(()) };
+        wait::aside(py, seconds(patience, "patience")?, move || server.close()).map(drop)
+    }
+}
