@@ -3,15 +3,16 @@
 
 use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::Arc;
 use std::sync::atomic::Ordering;
+use std::sync::{Arc, Weak};
 use std::thread::{self, JoinHandle, ThreadId};
 use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex};
 
 use super::feed::{Event, EventKind, Feed, Flow};
-use crate::model::{Result, Zxid};
+use super::local::Local;
+use crate::model::{FeedId, Result, Zxid};
 use crate::runtime::sys;
 use crate::tree::Effect;
 
@@ -38,6 +39,8 @@ struct Queue {
     finished: u64,
     /// The thread that is running callbacks.
     runner: Option<ThreadId>,
+    /// The feed whose item it has in hand.
+    running: Option<(Weak<Local>, FeedId)>,
     is_claimed: bool,
     is_closed: bool,
     thread: Option<JoinHandle<()>>,
@@ -81,7 +84,9 @@ impl Dispatcher {
             if let Item::Event(event) = &item {
                 queue.bytes -= event.size();
             }
+            queue.running = Some((feed.session.clone(), feed.id));
             parking_lot::MutexGuard::unlocked(&mut queue, || deliver(feed, item));
+            queue.running = None;
             queue.finished += 1;
             self.0.progressed.notify_all();
         }
@@ -157,6 +162,19 @@ impl Dispatcher {
         // Its destructor is the program's code too, so it runs with nothing locked.
         let callback = held.and_then(|mut callback| callback.take());
         drop(callback);
+        self.outwait(|session, id| session.ptr_eq(&feed.session) && id == feed.id);
+    }
+
+    /// Waits for the callback or destructor that is running, if `concerns` it and it is not the
+    /// caller. One that has cancelled or closed itself is no longer listed anywhere else.
+    pub(super) fn outwait(&self, concerns: impl FnOnce(&Weak<Local>, FeedId) -> bool) {
+        let mut queue = self.0.queue.lock();
+        if queue.runner != Some(thread::current().id())
+            && queue.running.as_ref().is_some_and(|(session, id)| concerns(session, *id))
+        {
+            let before = queue.finished;
+            self.0.progressed.wait_while(&mut queue, |queue| queue.finished == before);
+        }
     }
 
     /// Gives the events queued so far a moment to be delivered.
@@ -182,6 +200,7 @@ impl Dispatcher {
         self.0.arrived.notify_all();
         self.0.progressed.notify_all();
         items.iter().for_each(|(feed, _)| self.cancel(feed));
+        self.outwait(|_, _| true);
         if let Some(thread) = thread.filter(|thread| thread.thread().id() != thread::current().id())
         {
             let _ = thread.join();

@@ -329,6 +329,7 @@ impl Session {
             local.venue.dispatcher.flush();
             feeds.iter().for_each(|feed| local.cancel_feed(feed));
         }
+        local.venue.dispatcher.outwait(|session, _| session.as_ptr() == Arc::as_ptr(local));
     }
 
     /// As [`Session::close`], but without waiting for callbacks.

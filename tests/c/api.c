@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 #include <zoolet.h>
 
@@ -199,21 +200,25 @@ static void freeing_in_any_order(void) {
 }
 
 static void write_and_close(void *user_data, const zoolet_event *event) {
+    const struct timespec linger = {0, 50 * 1000 * 1000};
     fixture *f = user_data;
     OK(zoolet_session_set(f->zk, event->path, "again", 5, ANY, NULL));
     OK(zoolet_session_close(f->zk));
     OK(zoolet_server_close(f->server));
     sem_post(&f->called);
+    nanosleep(&linger, NULL);
 }
 
-static void closing_from_a_callback(void) {
+/* Whoever closes second must still wait for the callback that closed first. */
+static void closing_from_a_callback(int then_the_server) {
     fixture f;
     set_up(&f);
     OK(zoolet_session_watch(f.zk, "/a", write_and_close, &f, destroy, NULL));
     OK(zoolet_session_set(f.zk, "/a", "", 0, ANY, NULL));
-    sem_wait(&f.destroyed);
+    sem_wait(&f.called);
+    OK(then_the_server ? zoolet_server_close(f.server) : zoolet_session_close(f.zk));
+    CHECK(count(&f.called) == 0 && count(&f.destroyed) == 1);
     tear_down(&f);
-    CHECK(count(&f.called) == 1 && count(&f.destroyed) == 0);
 }
 
 static void *write_until_closed(void *argument) {
@@ -248,7 +253,8 @@ int main(int argc, char **argv) {
     bad_arguments();
     watches();
     freeing_in_any_order();
-    closing_from_a_callback();
+    closing_from_a_callback(0);
+    closing_from_a_callback(1);
     closing_under_other_threads();
     puts(zoolet_version());
     return 0;

@@ -116,6 +116,11 @@ pub unsafe extern "C" fn zoolet_server_close(server: *const zoolet_server) -> zo
 /// `ZOOLET_CLOSED`. Any thread.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn zoolet_server_free(server: *mut zoolet_server) {
-    // SAFETY: the conventions.
-    unsafe { ffi::free(server) }
+    // SAFETY: the conventions. Closing comes first, as it waits for the callbacks.
+    unsafe {
+        if !server.is_null() {
+            zoolet_server_close(server);
+        }
+        ffi::free(server);
+    }
 }
