@@ -46,7 +46,7 @@ lint: all build/venv/ready $(CBINDGEN)
 	$(VENV)/ruff format --check
 	$(VENV)/ruff check
 	$(VENV)/mypy
-	$(VENV)/python -m mypy.stubtest zoolet
+	$(VENV)/python -m mypy.stubtest zoolet._native
 	$(HEADER_COMMAND) --verify
 	$(CC) $(STRICT_C) -fsyntax-only $(C_SOURCES)
 	$(CXX) -std=c++17 -Wall -Wextra -pedantic -Werror -fsyntax-only -x c++ include/zoolet.h
