@@ -161,7 +161,8 @@ impl State {
             Query::Data { .. } => znode().and_then(Znode::data).map_or(0, <[u8]>::len),
             Query::Children { .. } => znode().map_or(0, |znode| 32 * znode.children().len()),
             Query::Multi(parts) => parts.iter().map(|part| 128 + self.answer_size(part)).sum(),
-            Query::SetWatches(_) | Query::Ephemerals => 128 << 10,
+            // Counting is costly too, so only a few of these may be answered in one go.
+            Query::SetWatches(_) | Query::Ephemerals | Query::DescendantCount => 128 << 10,
             _ => 0,
         }
     }

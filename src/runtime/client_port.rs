@@ -2,22 +2,27 @@
 
 use std::net::SocketAddr;
 use std::sync::Arc;
+use std::time::Duration;
 
 use tokio::net::{TcpListener, TcpStream};
 
+use super::Clock;
 use super::connections::Stage;
 use super::mailbox::{Letter, Mailbox, SocketId};
 use super::outlets::{Outlets, Replica, Tag};
 use super::socket::{self, Socket};
 use super::status::Role;
 use crate::config::Settings;
-use crate::model::{Credentials, ErrorCode, Query, Read, Request};
+use crate::model::{Credentials, ErrorCode, Query, Read, Request, Tick};
 use crate::replica::Channel;
 use crate::watch::ClientId;
 use crate::wire::{self, ServerReport, Word};
 
 /// No connect request is longer, so a stranger cannot make the server hold more.
 const MAX_CONNECT_BYTES: usize = 1024;
+/// How long one client is served while others wait. A short request can be costly to answer.
+const TIME_SLICE: Duration = Duration::from_millis(2);
+const REQUESTS_PER_LOOK_AT_CLOCK: usize = 16;
 
 pub(super) async fn accept_clients(listener: TcpListener, mailbox: Arc<Mailbox>) {
     loop {
@@ -31,6 +36,7 @@ pub(super) struct ClientPort<'a> {
     pub settings: &'a Settings,
     pub replica: &'a mut Replica,
     pub outlets: &'a mut Outlets,
+    pub clock: Clock,
 }
 
 impl ClientPort<'_> {
@@ -62,21 +68,22 @@ impl ClientPort<'_> {
         }
     }
 
-    /// One read, then every request that there is room for, then one write.
-    pub fn serve(&mut self, id: ClientId) {
+    /// One read, then every request that there is room and time for, then one write.
+    pub fn serve(&mut self, id: ClientId, now: Tick) {
         let Ok(input) = self.outlets.connections.take_input(id) else {
             // A client that has only stopped sending may still be waiting for its last words.
             self.outlets.connections.flush(id, self.replica);
             return self.outlets.connections.remove(id, self.replica);
         };
         let mut rest = &input[..];
-        let must_wait = self.take_frames(id, &mut rest).unwrap_or_else(|problem| {
-            if let Some(connection) = self.outlets.connections.get_mut(id) {
-                tracing::warn!("dropping client {}: {problem}", connection.address);
-            }
-            self.outlets.connections.drain(id);
-            false
-        });
+        let must_wait =
+            self.take_frames(id, &mut rest, now + TIME_SLICE).unwrap_or_else(|problem| {
+                if let Some(connection) = self.outlets.connections.get_mut(id) {
+                    tracing::warn!("dropping client {}: {problem}", connection.address);
+                }
+                self.outlets.connections.drain(id);
+                false
+            });
         let used = input.len() - rest.len();
         self.outlets.connections.return_input(id, input, used, must_wait);
         // At once, while the replies are in the cache, so that the next connection gets the buffer.
@@ -84,7 +91,12 @@ impl ClientPort<'_> {
     }
 
     /// Whether it stopped at a request that has to wait.
-    fn take_frames(&mut self, id: ClientId, input: &mut &[u8]) -> Result<bool, String> {
+    fn take_frames(
+        &mut self,
+        id: ClientId,
+        input: &mut &[u8],
+        until: Tick,
+    ) -> Result<bool, String> {
         let stage = |port: &mut Self| {
             port.outlets.connections.get_mut(id).map(|connection| connection.stage)
         };
@@ -95,10 +107,13 @@ impl ClientPort<'_> {
             return Ok(false);
         }
         let (received, max) = (self.outlets.connections.now, self.settings.max_request_bytes);
+        let mut taken = 0;
         while let Some((body, size)) =
             wire::split_frame(input, max).map_err(|error| error.to_string())?
         {
-            if !self.outlets.connections.has_room(id, self.replica) {
+            taken += 1;
+            let is_late = taken % REQUESTS_PER_LOOK_AT_CLOCK == 0 && self.clock.tick() >= until;
+            if is_late || !self.outlets.connections.has_room(id, self.replica) {
                 return Ok(true);
             }
             *input = &input[size..];

@@ -1,6 +1,7 @@
 //! The engine's thread. Each turn hands the replica all that has arrived, then carries out what it
 //! decided: one read and one write per socket, and one group of work for the disk.
 
+use std::collections::VecDeque;
 use std::future::poll_fn;
 use std::pin::pin;
 use std::sync::Arc;
@@ -9,7 +10,7 @@ use std::time::Duration;
 
 use super::client_port::ClientPort;
 use super::disk::{DiskNews, DiskThread};
-use super::mailbox::{Letter, SocketId};
+use super::mailbox::{Letter, SocketId, SocketWaker};
 use super::outlets::{Outlets, Replica};
 use super::peers::Peers;
 use super::status::{Role, Standing};
@@ -20,6 +21,8 @@ use crate::zab::{DiskEvent, DiskOp, Output};
 
 /// The longest sleep, which keeps a deadline of "never" within what timers can hold.
 const LONGEST_SLEEP: Duration = Duration::from_secs(3600);
+/// How long a turn may spend on clients, however many there are, before peers are heard again.
+const CLIENTS_TIME: Duration = Duration::from_millis(10);
 
 pub(super) struct Engine {
     pub settings: Settings,
@@ -37,6 +40,8 @@ pub(super) struct Engine {
 pub(super) struct Run {
     now: Tick,
     letters: Vec<Letter>,
+    /// Connections that wait to be served, each in its turn.
+    ready_clients: VecDeque<Arc<SocketWaker>>,
     disk_ops: Vec<DiskOp>,
     is_reopening: bool,
     /// A failure that reopening did not mend.
@@ -103,6 +108,7 @@ impl Engine {
         self.handle.mailbox.collect(&mut letters);
         letters.drain(..).for_each(|letter| self.read(letter));
         self.run.letters = letters;
+        self.serve_clients();
         embedded::submit_backlogs(&mut self.outlets, &mut self.replica, now.tick);
 
         self.replica.advance_protocol(&mut self.outlets);
@@ -119,21 +125,40 @@ impl Engine {
         self.publish_standing();
     }
 
+    fn serve_clients(&mut self) {
+        let Self { settings, handle, replica, outlets, run, .. } = self;
+        let mut port = ClientPort { settings, replica, outlets, clock: handle.clock };
+        let mut limit = None;
+        while let Some(ready) = run.ready_clients.pop_front() {
+            let now = handle.clock.tick();
+            if let SocketId::Client(id) = ready.take() {
+                port.serve(id, now);
+            }
+            if now >= *limit.get_or_insert(now + CLIENTS_TIME) {
+                run.has_more_to_do = true;
+                return;
+            }
+        }
+    }
+
     fn read(&mut self, letter: Letter) {
         let Self { settings, handle, replica, outlets, peers, run, .. } = self;
         match letter {
-            Letter::Ready(SocketId::Client(id)) => {
-                ClientPort { settings, replica, outlets }.serve(id)
-            }
+            Letter::Ready(ready) => match ready.socket {
+                SocketId::Client(_) => run.ready_clients.push_back(ready),
+                SocketId::Peer(peer) => {
+                    ready.take();
+                    peers.read(peer, replica, outlets);
+                }
+            },
             Letter::Accepted(stream, address) => {
-                ClientPort { settings, replica, outlets }.admit(
+                ClientPort { settings, replica, outlets, clock: handle.clock }.admit(
                     handle.new_client_id(),
                     stream,
                     address,
                     &handle.mailbox,
                 );
             }
-            Letter::Ready(SocketId::Peer(peer)) => peers.read(peer, replica, outlets),
             Letter::Linked { peer, dialler, stream } => {
                 // What is queued for a former link must not go out on the new one.
                 self.carry_out();

@@ -3,6 +3,7 @@
 
 use std::net::SocketAddr;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::task::{Context, Poll, Wake, Waker};
 
 use parking_lot::Mutex;
@@ -20,7 +21,7 @@ pub(super) enum SocketId {
 }
 
 pub(super) enum Letter {
-    Ready(SocketId),
+    Ready(Arc<SocketWaker>),
     Accepted(TcpStream, SocketAddr),
     /// A peer has proved who it is, on a connection that `dialler` made.
     Linked {
@@ -81,13 +82,23 @@ impl Mailbox {
 
     /// A waker that tells the engine which socket is ready, so that it polls no other.
     pub fn waker(self: &Arc<Self>, socket: SocketId) -> Waker {
-        Arc::new(SocketWaker { mailbox: self.clone(), socket }).into()
+        Arc::new(SocketWaker { mailbox: self.clone(), socket, is_posted: false.into() }).into()
     }
 }
 
-struct SocketWaker {
+pub(super) struct SocketWaker {
     mailbox: Arc<Mailbox>,
-    socket: SocketId,
+    pub socket: SocketId,
+    /// Each letter leads to another while a socket is busy, so a second one would never go away.
+    is_posted: AtomicBool,
+}
+
+impl SocketWaker {
+    /// Call as its turn begins. Until then, waking it again does nothing.
+    pub fn take(&self) -> SocketId {
+        self.is_posted.store(false, Ordering::SeqCst);
+        self.socket
+    }
 }
 
 impl Wake for SocketWaker {
@@ -96,6 +107,8 @@ impl Wake for SocketWaker {
     }
 
     fn wake_by_ref(self: &Arc<Self>) {
-        self.mailbox.post(Letter::Ready(self.socket));
+        if !self.is_posted.swap(true, Ordering::SeqCst) {
+            self.mailbox.post(Letter::Ready(self.clone()));
+        }
     }
 }
