@@ -31,10 +31,18 @@ struct Linked {
     since: Tick,
 }
 
+#[derive(Default)]
 struct Dial {
     /// Never, while an attempt is under way.
     next: Tick,
+    /// How many links in a row were short-lived, as those to a server with a full disk are.
+    brief_links: u32,
+    last_linked: Tick,
     failures: u32,
+}
+
+fn backoff(failures: u32) -> Duration {
+    LAST_REDIAL.min(FIRST_REDIAL * (1 << failures.min(8)))
 }
 
 pub(super) struct Peers {
@@ -78,13 +86,16 @@ impl Peers {
             if id == self.identity.id || self.links.contains_key(&id) {
                 continue;
             }
-            let dial = self.dials.entry(id).or_insert(Dial { next: now, failures: 0 });
+            let dial = self.dials.entry(id).or_default();
             if dial.next <= now {
                 // The journal and the settings may name different addresses; each gets its turn.
                 let addresses =
                     members().filter(|member| member.id == id).map(|member| &member.peer);
                 let mut addresses: Vec<_> = addresses.collect();
-                addresses.sort_by_key(|address| address.is_wildcard());
+                // A server may call itself 0.0.0.0, which from here is this host.
+                if !addresses.iter().all(|address| address.is_wildcard()) {
+                    addresses.retain(|address| !address.is_wildcard());
+                }
                 let address = addresses[dial.failures as usize % addresses.len()].clone();
                 dial.next = Tick::NEVER;
                 tokio::spawn(dial_peer(id, address, self.identity.clone(), self.mailbox.clone()));
@@ -96,7 +107,7 @@ impl Peers {
     pub fn on_dial_failed(&mut self, peer: ServerId, error: &io::Error, now: Tick) {
         let Some(dial) = self.dials.get_mut(&peer) else { return };
         dial.failures = dial.failures.wrapping_add(1);
-        dial.next = now + LAST_REDIAL.min(FIRST_REDIAL * (1 << dial.failures.min(8)));
+        dial.next = now + backoff(dial.failures);
         // Servers never start at quite the same time, and a long outage is not news each time.
         if dial.failures >= 8 && dial.failures.is_power_of_two() {
             tracing::warn!(id = %self.identity.id, "cannot reach server {peer} at {error}");
@@ -112,8 +123,12 @@ impl Peers {
         replica: &mut Replica,
         outlets: &mut Outlets,
     ) {
-        let wait = if peer < self.identity.id { FIRST_REDIAL } else { 5 * FIRST_REDIAL };
-        self.dials.insert(peer, Dial { next: now + wait, failures: 0 });
+        let dial = self.dials.entry(peer).or_default();
+        let was_brief = now.since(dial.last_linked) < 2 * LAST_REDIAL;
+        let brief_links = if was_brief { dial.brief_links.saturating_add(1) } else { 0 };
+        let head_start = if peer < self.identity.id { Duration::ZERO } else { 4 * FIRST_REDIAL };
+        let next = now + backoff(brief_links) + head_start;
+        *dial = Dial { next, brief_links, last_linked: now, failures: 0 };
         // Both sides must keep the same one of two: the one that the higher id dialled.
         let loses = self
             .links
@@ -164,7 +179,11 @@ impl Peers {
         replica: &mut Replica,
         outlets: &mut Outlets,
     ) {
-        tracing::info!(id = %self.identity.id, "lost the link to server {peer}: {error}");
+        // A link that keeps breaking is not news each time.
+        let count = self.dials.get(&peer).map_or(0, |dial| dial.brief_links);
+        if count < 4 || count.is_power_of_two() {
+            tracing::info!(id = %self.identity.id, "lost the link to server {peer}: {error}");
+        }
         self.close(peer);
         replica.handle_link_closed(peer, outlets);
     }
