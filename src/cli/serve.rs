@@ -20,7 +20,8 @@ pub struct Options {
 
 pub fn run(options: &Options) -> Outcome {
     let log = tracing_subscriber::fmt().with_writer(std::io::stderr).with_target(false);
-    log.with_max_level(options.log_level).init();
+    // Reporting that the log cannot be written, as on a full disk, would panic.
+    log.log_internal_errors(false).with_max_level(options.log_level).init();
     // Before the server starts, so that a signal during recovery also ends in a clean exit.
     let mut signals = Signals::new([SIGTERM, SIGINT])?;
     // Each client takes a descriptor, and the usual soft limit is 1024.
