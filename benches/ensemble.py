@@ -113,33 +113,41 @@ def _die_with_parent() -> Callable[[], object] | None:
 class Member:
     """One server: its files, its ports and, while it is up, its process."""
 
-    def __init__(self, server_id: int, program: Program, directory: Path) -> None:
+    def __init__(self, server_id: int, program: Program, directory: Path, host: str = HOST) -> None:
         self.id = server_id
+        self.host = host
         self.program = program
         self.directory = directory
         self.data = directory / "data"
         self.config = directory / "zoo.cfg"
         self.log = directory / "output.log"
         self.port = free_port()
-        self.address = f"{HOST}:{self.port}"
-        self.peer_address = f"{HOST}:{free_port()}:{free_port()}"
+        self.peer_port = free_port()
+        written = f"[{host}]" if ":" in host else host
+        self.address = f"{written}:{self.port}"
+        self.peer_address = f"{written}:{self.peer_port}:{free_port()}"
         self.process: subprocess.Popen[bytes] | None = None
         self.frozen = False
 
     def configure(self, members: Sequence[Member], settings: Mapping[str, object]) -> None:
-        self.data.mkdir(parents=True)
+        self.data.mkdir(parents=True, exist_ok=True)
         (self.data / "myid").write_text(f"{self.id}\n")
         lines = {
             # Relative to where the server runs, so that no path needs escaping.
             "dataDir": self.data.name,
             "clientPort": self.port,
-            "clientPortAddress": HOST,
+            "clientPortAddress": self.host,
             "maxClientCnxns": 0,
             **{f"server.{member.id}": member.peer_address for member in members},
             **self.program.settings,
             **settings,
         }
         self.config.write_text("".join(f"{key}={value}\n" for key, value in lines.items()))
+
+    def amend(self, settings: Mapping[str, object]) -> None:
+        """Adds to zoo.cfg, or overrules what it says, for the next start."""
+        with self.config.open("a") as config:
+            config.writelines(f"{key}={value}\n" for key, value in settings.items())
 
     def start(self) -> None:
         if self.process is not None:
@@ -175,7 +183,7 @@ class Member:
 
     def ask(self, word: str) -> str:
         """The answer to a four-letter word."""
-        with socket.create_connection((HOST, self.port), timeout=2) as connection:
+        with socket.create_connection((self.host, self.port), timeout=2) as connection:
             connection.sendall(word.encode())
             with connection.makefile(encoding="utf-8") as answer:
                 return answer.read()
@@ -207,6 +215,7 @@ class Ensemble:
         self,
         programs: Program | Sequence[Program],
         settings: Mapping[str, object] | None = None,
+        host: str = HOST,
     ) -> None:
         each = [programs] * 3 if isinstance(programs, Program) else programs
         BUILD.mkdir(exist_ok=True)
@@ -215,7 +224,7 @@ class Ensemble:
         self._owner = os.getpid()
         atexit.register(self.close)
         for server_id, program in enumerate(each, start=1):
-            self.members.append(Member(server_id, program, self.directory / str(server_id)))
+            self.members.append(Member(server_id, program, self.directory / str(server_id), host))
         for member in self.members:
             member.configure(self.members, settings or {})
 
