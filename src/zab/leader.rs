@@ -242,12 +242,17 @@ impl Leader {
     }
 
     fn commit(&self, context: &mut Context) {
+        let was_changing = context.configurations.is_changing();
         let held = context.quorum_value(|id| match self.learners.get(&id) {
             Some(learner) => learner.vouched(),
             None if id == context.id => context.log.durable(),
             None => Zxid::ZERO,
         });
         context.commit(held);
+        // The new members alone may hold more than both memberships did.
+        if was_changing && !context.configurations.is_changing() {
+            self.commit(context);
+        }
     }
 
     /// Answers what the last round proved, and starts the next if one is wanted.

@@ -1,0 +1,288 @@
+//! The one true history: all that any leader proposed, and the part that any server committed.
+
+use std::collections::BTreeMap;
+
+use ahash::{HashMap, HashSet};
+use bytes::Bytes;
+use zoolet::digest::hash_bytes;
+use zoolet::model::{
+    Batch, Body, Epoch, EventKind, Membership, SessionId, Stat, Transaction, Zxid, path,
+};
+use zoolet::tree::{EffectKind, Effects, Loader, Tree, View};
+
+use super::answers::number_in;
+use super::{Coverage, Mark};
+use crate::world::{Id, MAX_SERVERS};
+
+/// What one epoch's leader proposed.
+struct Reign {
+    leader: Id,
+    after: Zxid,
+    payloads: Vec<Bytes>,
+    /// The last counter that each server has ever had on disk.
+    held: [u32; MAX_SERVERS],
+}
+
+pub struct Entry {
+    pub zxid: Zxid,
+    pub payload: Bytes,
+    pub changes: Vec<(EventKind, String)>,
+    digest: u64,
+}
+
+/// A znode as of some transaction.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Version {
+    pub stat: Stat,
+    pub data: Option<u64>,
+    pub children: u64,
+}
+
+#[derive(Default)]
+pub struct Ledger {
+    /// Who established each epoch, and in which attempt.
+    leaders: BTreeMap<Epoch, (Id, u64)>,
+    /// The history that each epoch started with.
+    starts: BTreeMap<Epoch, Zxid>,
+    reigns: BTreeMap<Epoch, Reign>,
+    entries: Vec<Entry>,
+    tree: Tree,
+    versions: HashMap<String, Vec<(Zxid, Option<Version>)>>,
+    /// The call that each session's latest numbered write came from.
+    last_numbers: HashMap<SessionId, usize>,
+    attachments: HashMap<SessionId, Vec<Zxid>>,
+    expired: HashSet<SessionId>,
+}
+
+/// Stands for a set of names.
+pub fn hash_names<'a>(names: impl Iterator<Item = &'a [u8]>) -> u64 {
+    names.map(hash_bytes).fold(0, u64::wrapping_add)
+}
+
+/// Invariant 11: the running digest is the one that hashing everything gives.
+pub fn recompute_digest(tree: &Tree) {
+    let (mut view, mut loader, mut block) = (View::of(tree), Loader::new(tree.zxid()), Vec::new());
+    while view.next_block(&mut block, 1 << 16).expect("invariant 11: the digest is right") {
+        loader.feed(&block).expect("invariant 11: a snapshot loads");
+    }
+    let copy = loader.finish().expect("invariant 11: a snapshot loads");
+    assert_eq!(copy.digest(), tree.digest(), "invariant 11: a copy differs");
+}
+
+impl Ledger {
+    pub fn tree(&self) -> &Tree {
+        &self.tree
+    }
+
+    pub fn last(&self) -> Zxid {
+        self.tree.zxid()
+    }
+
+    pub fn digest(&self) -> u64 {
+        self.tree.digest().0
+    }
+
+    /// Whether a log that ends at `tip` holds `zxid`.
+    pub fn descends(&self, mut tip: Zxid, zxid: Zxid) -> bool {
+        while tip.epoch() > zxid.epoch() {
+            tip = self.reigns[&tip.epoch()].after;
+        }
+        tip.epoch() == zxid.epoch() && tip >= zxid
+    }
+
+    /// Where `epoch` started. The first to ask is its leader, whose log ends at `last`.
+    pub fn start_of(&mut self, epoch: Epoch, last: Zxid) -> Zxid {
+        *self.starts.entry(epoch).or_insert(last)
+    }
+
+    pub fn note_leader(&mut self, id: Id, attempt: u64, epoch: Epoch) {
+        let known = *self.leaders.entry(epoch).or_insert((id, attempt));
+        assert_eq!(known, (id, attempt), "invariant 1: two leaders in {epoch:?}");
+    }
+
+    /// `id`, whose log ended at `after` and whose tree is at `applied`, logs `batch`.
+    pub fn note_append(&mut self, id: Id, after: Zxid, applied: Zxid, batch: &Batch) {
+        let (first, epoch) = (batch.first(), batch.first().epoch());
+        let leads = self.leaders.get(&epoch).is_some_and(|&(leader, _)| leader == id);
+        if leads && !self.reigns.contains_key(&epoch) {
+            assert_eq!(applied, after, "invariant 6: {id} proposes before applying its history");
+            let reign = Reign { leader: id, after, payloads: Vec::new(), held: Default::default() };
+            self.reigns.insert(epoch, reign);
+        }
+        let reign = self.reigns.get_mut(&epoch).expect("invariant 3: an epoch with no leader");
+        let before = if first.counter() == 1 { reign.after } else { Zxid(first.0 - 1) };
+        assert_eq!(after, before, "invariant 4: {id} logs {first} out of order");
+        for (zxid, payload) in batch.iter() {
+            match reign.payloads.get(zxid.counter() as usize - 1) {
+                Some(known) => assert!(known == payload, "invariant 3: {id} logs another {zxid}"),
+                None if leads => reign.payloads.push(batch.bytes().slice_ref(payload)),
+                None => panic!("invariant 3: {id} logs {zxid}, which was never proposed"),
+            }
+        }
+    }
+
+    /// The log of `id` is on its disk up to `tip`.
+    pub fn note_held(&mut self, id: Id, mut tip: Zxid) {
+        while let Some(reign) = self.reigns.get_mut(&tip.epoch())
+            && reign.held[id] < tip.counter()
+        {
+            reign.held[id] = tip.counter();
+            tip = reign.after;
+        }
+    }
+
+    /// Some server takes all up to `through` to be committed.
+    pub fn commit(&mut self, id: Id, through: Zxid, coverage: &mut Coverage) {
+        let last = self.last();
+        let is_prefix = self.descends(last.max(through), last.min(through));
+        assert!(is_prefix, "invariants 2 and 5: {id} commits {through}, but {last} was committed");
+        if through <= last {
+            return;
+        }
+        let after = self.reigns[&through.epoch()].after;
+        if after > last {
+            self.commit(id, after, coverage);
+        }
+        if self.starts.last_key_value().is_some_and(|(&epoch, _)| epoch > through.epoch()) {
+            coverage.reach(Mark::InheritedTail);
+        }
+        while self.last() < through {
+            let zxid = self.last().next_in(through.epoch()).expect("it was proposed");
+            self.apply(zxid, coverage);
+        }
+    }
+
+    fn apply(&mut self, zxid: Zxid, coverage: &mut Coverage) {
+        let payload = self.reigns[&zxid.epoch()].payloads[zxid.counter() as usize - 1].clone();
+        let transaction = Transaction::decode(&payload).expect("a sound transaction");
+        let (author, body) = (transaction.author, &transaction.body);
+        self.check_quorum(zxid, &self.tree.members().configuration.members);
+        let is_alive = author == SessionId::NONE || self.tree.session(author).is_some();
+        assert!(is_alive, "invariant 12: {zxid} is by {author}, which has ended");
+        if let Some(number) = number_in(body) {
+            let earlier = self.last_numbers.insert(author, number);
+            assert!(earlier < Some(number), "exactly once: call {number} follows {earlier:?}");
+        }
+        let mut orphans = Vec::new();
+        match *body {
+            Body::OpenSession { .. } => {
+                drop(self.attachments.insert(SessionId(zxid.0), vec![zxid]))
+            }
+            Body::Attach { session, .. } => self.attachments.entry(session).or_default().push(zxid),
+            Body::EndSession(session) => {
+                self.expired.extend(Some(session).filter(|_| author != session));
+                orphans.extend(self.tree.ephemerals(session).map(|znode| znode.path().to_owned()));
+            }
+            Body::Members { ref members, .. } => {
+                self.check_quorum(zxid, members);
+                self.mark_change(zxid, members, coverage);
+            }
+            Body::Write(_) if author == SessionId::NONE => coverage.reach(Mark::Reaped),
+            _ => {}
+        }
+        let mut effects = Effects::new();
+        self.tree.apply(zxid, &transaction, &mut effects);
+        assert_eq!(self.digest(), transaction.digest, "invariant 11: {zxid} was mispredicted");
+        let is_left = |path: &String| self.tree.get(path).is_some();
+        assert!(!orphans.iter().any(is_left), "invariant 12: an ephemeral outlives its owner");
+        let mut changes = Vec::new();
+        let mut touched: Vec<_> = effects.iter().map(|effect| &*effect.path).collect();
+        for effect in &effects {
+            let kind = match effect.kind {
+                EffectKind::Created => EventKind::Created,
+                EffectKind::Deleted => EventKind::Deleted,
+                EffectKind::DataChanged => EventKind::DataChanged,
+                EffectKind::AclChanged => continue,
+            };
+            touched.extend(path::parent(&effect.path).filter(|_| kind != EventKind::DataChanged));
+            changes.push((kind, effect.path.to_string()));
+        }
+        touched.sort_unstable();
+        touched.dedup();
+        touched.into_iter().for_each(|path| self.record_version(path, zxid));
+        self.entries.push(Entry { zxid, payload: payload.clone(), changes, digest: self.digest() });
+    }
+
+    fn check_quorum(&self, zxid: Zxid, members: &Membership) {
+        let (held, voters) = (&self.reigns[&zxid.epoch()].held, members.voters());
+        let holders = voters.iter().filter(|voter| held[voter.0 as Id] >= zxid.counter()).count();
+        assert!(
+            voters.is_empty() || 2 * holders > voters.len(),
+            "invariant 9: {zxid} is committed, but on the disks of only {holders} of {voters:?}"
+        );
+    }
+
+    fn mark_change(&self, zxid: Zxid, new: &Membership, coverage: &mut Coverage) {
+        let old = &self.tree.members().configuration.members;
+        let leader = self.reigns[&zxid.epoch()].leader as u64;
+        for member in old.members() {
+            match (member.observer, new.get(member.id).map(|member| member.observer)) {
+                (_, None) if member.id.0 == leader => coverage.reach(Mark::LeaderRemoved),
+                (_, None) => coverage.reach(Mark::MemberRemoved),
+                (true, Some(false)) => coverage.reach(Mark::MemberPromoted),
+                (false, Some(true)) => coverage.reach(Mark::MemberDemoted),
+                _ => {}
+            }
+        }
+        if !old.members().is_empty() && new.members().iter().any(|m| old.get(m.id).is_none()) {
+            coverage.reach(Mark::MemberAdded);
+        }
+        if old.voters().len() == 1 && new.voters().len() > 1 {
+            coverage.reach(Mark::LoneServerGrew);
+        }
+    }
+
+    fn record_version(&mut self, path: &str, zxid: Zxid) {
+        let version = version_in(&self.tree, path);
+        self.versions.entry(path.into()).or_default().push((zxid, version));
+    }
+
+    /// The znode at `path`, once all up to `zxid` was applied.
+    pub fn version(&self, path: &str, zxid: Zxid) -> Option<Version> {
+        let versions = self.versions.get(path).map_or(&[][..], Vec::as_slice);
+        match versions[..versions.partition_point(|&(at, _)| at <= zxid)].last() {
+            Some(&(_, version)) => version,
+            None if path == "/" || path.starts_with("/zookeeper") => {
+                version_in(&Tree::default(), path)
+            }
+            None => None,
+        }
+    }
+
+    /// The committed transactions later than `after`, up to `through`.
+    pub fn between(&self, after: Zxid, through: Zxid) -> &[Entry] {
+        let end_of = |zxid| self.entries.partition_point(|entry| entry.zxid <= zxid);
+        &self.entries[end_of(after.min(through))..end_of(through)]
+    }
+
+    pub fn entry(&self, zxid: Zxid) -> Option<&Entry> {
+        let place = self.entries.binary_search_by_key(&zxid, |entry| entry.zxid);
+        place.ok().map(|place| &self.entries[place])
+    }
+
+    pub fn check_tree(&self, id: Id, tree: &Tree) {
+        let expected = self.entry(tree.zxid()).map(|entry| entry.digest);
+        let is_replay = tree.zxid() == Zxid::ZERO || expected == Some(tree.digest().0);
+        assert!(is_replay, "invariant 11: the tree of {id} is wrong at {}", tree.zxid());
+    }
+
+    pub fn has_expired(&self, session: SessionId) -> bool {
+        self.expired.contains(&session)
+    }
+
+    pub fn last_number(&self, session: SessionId) -> Option<usize> {
+        self.last_numbers.get(&session).copied()
+    }
+
+    pub fn attachment_before(&self, session: SessionId, limit: Zxid) -> Zxid {
+        *self.attachments[&session].iter().rfind(|&&zxid| zxid <= limit).expect("it was opened")
+    }
+}
+
+fn version_in(tree: &Tree, path: &str) -> Option<Version> {
+    tree.get(path).map(|znode| Version {
+        stat: znode.stat(),
+        data: znode.data().map(hash_bytes),
+        children: hash_names(znode.child_names().into_iter()),
+    })
+}

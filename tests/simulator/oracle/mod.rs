@@ -1,0 +1,15 @@
+//! The checks. They see what servers send, store and answer, and panic at the first thing wrong.
+//! "Invariant N" is the number in `docs/testing.md`.
+
+mod answers;
+mod coverage;
+mod ledger;
+mod protocol;
+mod watcher;
+mod witness;
+
+pub use self::answers::numbered_data;
+pub use self::coverage::{Coverage, Mark};
+pub use self::ledger::{Ledger, recompute_digest};
+pub use self::watcher::Watcher;
+pub use self::witness::Witness;

@@ -1,0 +1,103 @@
+//! What one server has given its disk, and how much of that the disk has confirmed.
+
+use std::collections::VecDeque;
+
+use zoolet::journal::Area;
+use zoolet::model::{Error, ErrorCode, Zxid};
+use zoolet::zab::{DiskOp, Promises};
+
+use crate::fake_disk::FakeDisk;
+use crate::world::Id;
+
+/// A journal, as far as the protocol cares.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Outline {
+    pub promises: Promises,
+    pub last: Zxid,
+    pub committed: Zxid,
+    receiving: Zxid,
+}
+
+impl Outline {
+    pub(super) fn new(promises: Promises, last: Zxid, committed: Zxid) -> Self {
+        Self { promises, last, committed, receiving: Zxid::ZERO }
+    }
+
+    pub(super) fn apply(&mut self, op: &DiskOp) {
+        match *op {
+            DiskOp::Append(ref batch) => self.last = batch.last(),
+            DiskOp::Truncate(last) => self.last = last,
+            DiskOp::Promise(promises) => self.promises = promises,
+            DiskOp::Commit(zxid) => self.committed = zxid,
+            DiskOp::ReceiveSnapshot(zxid) => self.receiving = zxid,
+            DiskOp::InstallSnapshot => {
+                (self.last, self.committed) = (self.receiving, self.receiving)
+            }
+            _ => {}
+        }
+    }
+}
+
+struct Flip {
+    area: Area,
+    name: String,
+    offset: usize,
+    byte: u8,
+}
+
+#[derive(Default)]
+pub struct Witness {
+    pub asked: Outline,
+    pub durable: Outline,
+    /// How far each operation that is asked for but not durable may shorten the log.
+    pub(super) cuts: VecDeque<Zxid>,
+    /// It has lost data, and has not been reinstated since.
+    pub(super) has_forgotten: bool,
+    /// A leader has sent it word that it counts again.
+    pub(super) is_forgiven: bool,
+    pub was_corrupted: bool,
+    flips: Vec<Flip>,
+}
+
+impl Witness {
+    pub fn note_wipe(&mut self) {
+        *self = Self { has_forgotten: true, ..Self::default() };
+    }
+
+    pub fn note_flip(&mut self, disk: &FakeDisk, area: Area, name: &str, bit: u64) {
+        let offset = bit as usize / 8;
+        let byte = disk.contents(area, name)[offset];
+        self.flips.push(Flip { area, name: name.into(), offset, byte });
+    }
+
+    pub(super) fn was_damaged(&self) -> bool {
+        !self.flips.is_empty()
+    }
+
+    /// Also if a flipped bit has yet to be found.
+    pub fn may_have_lost_data(&self, disk: &FakeDisk) -> bool {
+        let is_there = |flip: &Flip| {
+            disk.files().contains(&(flip.area, flip.name.clone()))
+                && disk.contents(flip.area, &flip.name).get(flip.offset) == Some(&flip.byte)
+        };
+        self.has_forgotten || self.flips.iter().any(is_there)
+    }
+
+    /// Whether its disk holds a record of the ensemble, and all that it ever vouched for.
+    pub fn remembers(&self, disk: &FakeDisk) -> bool {
+        let is_sound =
+            |outline: &Outline| !outline.promises.forgetful && outline.committed > Zxid::ZERO;
+        is_sound(&self.durable) && is_sound(&self.asked) && !self.may_have_lost_data(disk)
+    }
+
+    /// A server stops only for a fault that it was really given.
+    pub fn note_failure(&mut self, id: Id, error: &Error) {
+        let is_real = match error.code() {
+            ErrorCode::Storage => true,
+            ErrorCode::Corrupt => self.was_damaged(),
+            ErrorCode::DataInconsistency => std::mem::take(&mut self.was_corrupted),
+            _ => false,
+        };
+        assert!(is_real, "invariant 8: server {id} raised a false alarm: {error}");
+    }
+}

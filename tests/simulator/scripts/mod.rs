@@ -1,0 +1,5 @@
+//! Known failures of ZooKeeper and its kin, each told as one story. All of the simulator's
+//! invariants are checked while a story runs, beside what the story asserts.
+
+mod election;
+mod stage;
