@@ -24,6 +24,10 @@ pub fn members_after(present: &Membership, change: &Reconfig) -> Result<Membersh
         return Err("no member would be left; an ensemble needs a voter".into());
     }
     let members = Membership::new(members.into_values().collect());
+    if members.members().is_empty() {
+        // That is a lone server's membership: each server would go on by itself.
+        return Err("no server would be left".into());
+    }
     members.check()?;
     Ok(members)
 }
