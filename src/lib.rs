@@ -48,9 +48,9 @@ pub mod zab;
 
 pub use config::Config;
 pub use model::{
-    Acl, Address, CreateMode, Error, ErrorCode, Member, Membership, Perms, Result, ServerId,
-    SessionId, Stat, Zxid,
+    Acl, Address, CreateMode, DigestHash, DigestMode, DigestSettings, Error, ErrorCode, Member,
+    Membership, Perms, Result, ServerId, SessionId, Stat, Zxid,
 };
-pub use runtime::{Role, Status};
+pub use runtime::{Role, ServerEvent, Status};
 pub use server::Server;
 pub use session::{Call, Dispatcher, Event, EventKind, Op, OpResult, Opening, Session, Watch};

@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 use crate::config::Config;
 use crate::model::{Credentials, Error, ErrorCode, Reconfig, Result, Zxid};
 use crate::replica::members_after;
-use crate::runtime::{self, Status};
+use crate::runtime::{self, ServerEvent, Status};
 use crate::session::{Dispatcher, Opening, Session, Venue};
 
 /// One replica of a znode tree, running in this process.
@@ -52,13 +52,11 @@ impl Server {
             (settings.max_request_bytes, settings.super_digest.clone());
         let session_timeout =
             Self::DEFAULT_TIMEOUT.clamp(settings.min_session_timeout, settings.max_session_timeout);
-        let (engine, thread) = runtime::start(settings)?;
-        let venue = Arc::new(Venue {
-            engine,
-            dispatcher: Dispatcher::new(),
-            max_request_bytes,
-            super_digest,
-        });
+        let dispatcher = Dispatcher::new();
+        let queue = dispatcher.clone();
+        let (engine, thread) =
+            runtime::start(settings, move |event| queue.push_server_event(event))?;
+        let venue = Arc::new(Venue { engine, dispatcher, max_request_bytes, super_digest });
         Ok(Self { venue, session_timeout, engine_thread: Mutex::new(Some(thread)) })
     }
 
@@ -102,6 +100,12 @@ impl Server {
         self.venue.engine.status()
     }
 
+    /// Calls `listener` with each [`ServerEvent`] from now until the server closes, under the same
+    /// rules as a watch's callback.
+    pub fn on_event(&self, listener: impl FnMut(ServerEvent) + Send + 'static) -> Result<()> {
+        self.venue.dispatcher.add_listener(Box::new(listener))
+    }
+
     /// Where it listens for clients, if it does. This tells the port chosen for port 0.
     pub fn client_address(&self) -> Option<SocketAddr> {
         self.venue.engine.client_address
@@ -133,6 +137,12 @@ impl Server {
         }
         members_after(&members, &change).map_err(|why| Error::new(ErrorCode::BadArguments, why))?;
         session.reconfigure(change).wait()
+    }
+
+    #[cfg(feature = "sabotage")]
+    #[doc(hidden)]
+    pub fn sabotage(&self, sabotage: crate::tree::Sabotage<'_>) -> Option<()> {
+        self.venue.engine.shared.write().tree.sabotage(sabotage)
     }
 
     /// Takes over the running of callbacks, which then run only in [`Dispatcher::run_pending`].

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::{Config, Dirs, Secret, Settings, bad, file, keys, shown};
-use crate::model::{Address, Member, Membership, Result, ServerId};
+use crate::model::{Address, DigestSettings, Member, Membership, Result, ServerId};
 
 impl Config {
     /// Checks the settings against each other, and reads the files they name. Writes nothing.
@@ -78,6 +78,11 @@ impl Config {
             super_digest: given.super_digest.map(|id| String::from_utf8_lossy(&id.0).into_owned()),
             word_whitelist: given.word_whitelist.unwrap_or_default(),
             reap_interval: given.reap_interval.unwrap_or(Duration::from_secs(1)),
+            digest: DigestSettings {
+                mode: given.digest_mode.unwrap_or_default(),
+                hash: given.digest_hash.unwrap_or_default(),
+            },
+            scrub_interval: given.scrub_interval.unwrap_or(Duration::from_secs(60)),
             warnings,
         })
     }

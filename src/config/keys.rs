@@ -2,7 +2,7 @@
 
 use super::value::{self, INT_MAX, Parsed, flag, millis, number, path};
 use super::{Given, bad, bad_value, shown};
-use crate::model::{Address, Member, Result};
+use crate::model::{Address, DigestHash, DigestMode, Member, Result};
 
 type Setter = fn(&mut Given, &str) -> Parsed<()>;
 
@@ -63,6 +63,10 @@ const KEYS: &[(&str, Rule)] = {
         ("snapSizeLimitInKb", Set(store!(snapshot_after_bytes, value::snapshot_size))),
         ("autopurge.snapRetainCount", Set(store!(retain_snapshots, count_from(1)))),
 
+        ("digest.mode", Set(store!(digest_mode, str::parse::<DigestMode>))),
+        ("digest.hash", Set(store!(digest_hash, str::parse::<DigestHash>))),
+        ("digest.scrubIntervalMs", Set(store!(scrub_interval, |text| millis(text, 1..=INT_MAX)))),
+
         ("myid", Set(store!(id, value::server_id))),
         ("server.*", Member),
         ("dynamicConfigFile", Set(store!(members_file, path))),
@@ -100,7 +104,7 @@ const KEYS: &[(&str, Rule)] = {
         ("group.* weight.* oraclePath", Refuse(Always, MAJORITY)),
 
         ("forceSync", Warn(Flag(false), "Zoolet always syncs before it acknowledges a write")),
-        ("digest.enabled", Warn(Flag(false), "digests stay on")),
+        ("digest.enabled", Warn(Flag(false), "digests stay on; digest.mode=off turns them off")),
         ("skipACL", Warn(Flag(true), "not supported yet; ACLs stay enforced")),
         ("leaderServes", Warn(Flag(false), "the leader serves clients too")),
         ("readonlymode.enabled", Warn(Flag(true), "read-only mode is not supported yet")),

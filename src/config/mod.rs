@@ -13,7 +13,7 @@ use std::time::Duration;
 
 pub use settings::{Dirs, Secret, Settings, WordWhitelist};
 
-use crate::model::{Address, Error, ErrorCode, Member, Result, ServerId};
+use crate::model::{Address, DigestHash, DigestMode, Error, ErrorCode, Member, Result, ServerId};
 
 /// How a server is set up: in code, from a `zoo.cfg`, or first the one and then the other.
 ///
@@ -72,6 +72,9 @@ struct Given {
     super_digest: Option<Secret>,
     word_whitelist: Option<WordWhitelist>,
     reap_interval: Option<Duration>,
+    digest_mode: Option<DigestMode>,
+    digest_hash: Option<DigestHash>,
+    scrub_interval: Option<Duration>,
 }
 
 impl Config {

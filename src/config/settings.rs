@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use crate::model::{Address, Membership, ServerId};
+use crate::model::{Address, DigestSettings, Membership, ServerId};
 
 /// Every setting, checked, with defaults filled in.
 #[derive(Clone)]
@@ -40,6 +40,9 @@ pub struct Settings {
     pub word_whitelist: WordWhitelist,
     /// How often empty containers and expired TTL znodes are looked for.
     pub reap_interval: Duration,
+    /// What this server would like; the ensemble goes by the majority.
+    pub digest: DigestSettings,
+    pub scrub_interval: Duration,
     /// To be logged when the server opens. Users' text in them is already escaped.
     pub warnings: Vec<String>,
 }
@@ -97,6 +100,6 @@ impl WordWhitelist {
 
 impl Default for WordWhitelist {
     fn default() -> Self {
-        Self::new("ruok, envi, isro")
+        Self::new("ruok, envi, isro, hash")
     }
 }

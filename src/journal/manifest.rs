@@ -1,6 +1,6 @@
 //! The one file that says which other files count, and what this server has promised.
 
-use xxhash_rust::xxh3::xxh3_64_with_seed;
+use twox_hash::XxHash3_64;
 
 use super::record::Salt;
 use super::segment::{Owner, Segment};
@@ -83,7 +83,7 @@ impl Manifest {
         self.last_number += 1;
         let mut unique = self.owner.directory.to_le_bytes().to_vec();
         unique.fixed(self.last_number);
-        let salt = Salt(xxh3_64_with_seed(&unique, salt_seed));
+        let salt = Salt(XxHash3_64::oneshot_with_seed(salt_seed, &unique));
         self.segments.push_mut(Segment { number: self.last_number, salt, base, epoch_ends: vec![] })
     }
 

@@ -1,6 +1,6 @@
 //! The first look at two directories: whose they are, and whether they belong together.
 
-use xxhash_rust::xxh3::xxh3_64_with_seed;
+use twox_hash::XxHash3_64;
 
 use super::manifest::Manifest;
 use super::segment::{End, HEADER_BYTES, Owner, Segment, SegmentReader};
@@ -33,7 +33,8 @@ impl Survey {
         options: &Options,
         rebuild: bool,
     ) -> Result<Manifest> {
-        let directory = xxh3_64_with_seed(&options.server.0.to_le_bytes(), options.salt_seed);
+        let directory =
+            XxHash3_64::oneshot_with_seed(options.salt_seed, &options.server.0.to_le_bytes());
         let new_owner = Owner { server: options.server, directory };
         self.check_placement(store)?;
         let mut manifest = match catch_damage(Manifest::load(store))? {

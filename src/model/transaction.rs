@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::codec::{Decoded, Encode, Malformed, Reader};
-use super::{Attachment, ErrorCode, Membership, Password, SessionId, Write};
+use super::{Attachment, DigestSettings, ErrorCode, Membership, Password, SessionId, Write, Zxid};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Transaction<'a> {
@@ -12,7 +12,7 @@ pub struct Transaction<'a> {
     pub author: SessionId,
     /// Milliseconds since 1970 on the leader's clock.
     pub time: i64,
-    /// The digest that every replica must have after applying it.
+    /// In realtime mode, the digest that every replica must have after applying it.
     pub digest: u64,
 }
 
@@ -45,6 +45,18 @@ pub enum Body<'a> {
         members: Membership,
         requested: bool,
     },
+    /// Its digest is of the state before, under the former settings.
+    Digests(DigestSettings),
+    /// A prediction at or after `disputed` is contested. Until the verdict nothing changes, and
+    /// every replica tells the leader its digest.
+    Challenge {
+        disputed: Zxid,
+    },
+    /// Its digest is the one that a majority of the voters had at the challenge. The predictions
+    /// from `void_from` up to here are void.
+    Verdict {
+        void_from: Zxid,
+    },
     Nothing,
 }
 
@@ -56,6 +68,9 @@ const ATTACH: u8 = MULTI + 4;
 const END_SESSION: u8 = MULTI + 5;
 const MEMBERS: u8 = MULTI + 6;
 const NOTHING: u8 = MULTI + 7;
+const DIGESTS: u8 = MULTI + 8;
+const CHALLENGE: u8 = MULTI + 9;
+const VERDICT: u8 = MULTI + 10;
 
 impl<'a> Transaction<'a> {
     pub fn encode(&self, out: &mut Vec<u8>) {
@@ -121,6 +136,18 @@ impl<'a> Body<'a> {
                 members.encode(out);
                 out.push((*requested).into());
             }
+            Self::Digests(settings) => {
+                out.push(DIGESTS);
+                settings.encode(out);
+            }
+            Self::Challenge { disputed } => {
+                out.push(CHALLENGE);
+                out.varint(disputed.0);
+            }
+            Self::Verdict { void_from } => {
+                out.push(VERDICT);
+                out.varint(void_from.0);
+            }
             Self::Nothing => out.push(NOTHING),
         }
     }
@@ -151,6 +178,9 @@ impl<'a> Body<'a> {
             },
             END_SESSION => Self::EndSession(SessionId(r.varint()?)),
             MEMBERS => Self::Members { members: Membership::decode(r)?, requested: r.flag()? },
+            DIGESTS => Self::Digests(DigestSettings::decode(r)?),
+            CHALLENGE => Self::Challenge { disputed: Zxid(r.varint()?) },
+            VERDICT => Self::Verdict { void_from: Zxid(r.varint()?) },
             NOTHING => Self::Nothing,
             _ => return Err(Malformed("unknown transaction")),
         })

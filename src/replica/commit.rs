@@ -2,33 +2,14 @@
 
 use super::client::Waits;
 use super::front::Front;
+use super::ledger::Ledger;
 use super::shared::State;
 use super::{Departure, Sink};
-use crate::digest::Digest;
 use crate::model::{
     Body, Error, ErrorCode, EventKind, Perms, Reply, SessionId, Transaction, Write, Zxid, path,
 };
 use crate::tree::{AccessList, CONFIG_PATH, Effect, EffectKind, Effects, Tree};
 use crate::watch::Watcher;
-
-/// Applies `transaction`, and fails if the tree then differs from what its leader predicted.
-#[inline]
-pub(super) fn apply_checked<'a>(
-    tree: &mut Tree,
-    zxid: Zxid,
-    transaction: &'a Transaction<'_>,
-    effects: &mut Effects<'a>,
-) -> Result<(), Error> {
-    tree.apply(zxid, transaction, effects);
-    let (ours, theirs) = (tree.digest(), Digest(transaction.digest));
-    if ours == theirs {
-        return Ok(());
-    }
-    let message = format!(
-        "this replica has diverged: its digest at zxid {zxid} is {ours}, the leader's {theirs}"
-    );
-    Err(Error::new(ErrorCode::DataInconsistency, message))
-}
 
 #[inline]
 pub(super) fn decode(zxid: Zxid, payload: &[u8]) -> Result<Transaction<'_>, Error> {
@@ -36,14 +17,16 @@ pub(super) fn decode(zxid: Zxid, payload: &[u8]) -> Result<Transaction<'_>, Erro
         .map_err(|error| Error::new(ErrorCode::Corrupt, format!("transaction {zxid}: {error}")))
 }
 
+/// False, with nobody told anything, if the tree is not to be trusted afterwards.
 #[inline]
 pub(super) fn commit<T>(
     state: &mut State,
+    ledger: &mut Ledger,
     front: &mut Front<T>,
     zxid: Zxid,
     payload: &[u8],
     sink: &mut impl Sink<T>,
-) -> Result<(), Error> {
+) -> Result<bool, Error> {
     let transaction = decode(zxid, payload)?;
     let author = front.attached.get(&transaction.author).copied();
     if let Some(client) = author.and_then(|id| front.clients.get_mut(&id)) {
@@ -51,7 +34,9 @@ pub(super) fn commit<T>(
         client.answer_reads(state, sink, |_| true);
     }
     let mut effects = Effects::new();
-    apply_checked(&mut state.tree, zxid, &transaction, &mut effects)?;
+    if !ledger.apply(&mut state.tree, zxid, &transaction, &mut effects) {
+        return Ok(false);
+    }
     if !state.watches.get_mut().is_empty() {
         notify(state, front, zxid, &effects, sink);
     }
@@ -79,7 +64,7 @@ pub(super) fn commit<T>(
         }
         _ => {}
     }
-    Ok(())
+    Ok(true)
 }
 
 #[inline]

@@ -8,8 +8,8 @@ use ahash::HashMap;
 
 use super::probes::report_interval;
 use crate::model::{SessionId, Tick};
+use crate::tree::Tree;
 
-#[derive(Default)]
 pub(super) struct Expiry {
     deadlines: HashMap<SessionId, Tick>,
     /// Holds, for each session, an entry no later than its deadline. A keep-alive leaves it alone.
@@ -17,6 +17,13 @@ pub(super) struct Expiry {
 }
 
 impl Expiry {
+    /// Every session gets its whole timeout.
+    pub fn of(tree: &Tree, now: Tick) -> Self {
+        let mut expiry = Self { deadlines: HashMap::default(), queue: BinaryHeap::new() };
+        tree.sessions().for_each(|(id, record)| expiry.renew(id, record.timeout, now));
+        expiry
+    }
+
     pub fn renew(&mut self, session: SessionId, timeout: Duration, now: Tick) {
         let deadline = now + timeout + report_interval(timeout);
         // It never moves closer: a former connection may have been promised the longer one.

@@ -6,9 +6,12 @@
 
 mod client;
 mod commit;
+mod court;
 mod expiry;
 mod forward;
 mod front;
+mod integrity;
+mod ledger;
 mod probes;
 mod proposer;
 mod reconfig;
@@ -24,15 +27,20 @@ use rand_chacha::ChaCha20Rng;
 use rand_chacha::rand_core::{RngCore, SeedableRng};
 
 pub use self::client::Channel;
+use self::court::Report;
 use self::front::Front;
+use self::integrity::{DOUBT_PROBE, Integrity};
+pub use self::integrity::{Incident, Remedy};
+pub use self::ledger::{Cause, Finding, Ledger};
 use self::proposer::Proposer;
 pub use self::reconfig::members_after;
 pub use self::reseed::reseed;
 pub use self::shared::{Reader, Shared, State};
 pub use self::sink::{Departure, Grant, Sink};
-pub use self::storage::{OnDamage, Recovered, recover, write_snapshot};
+pub use self::storage::{NoSnapshot, OnDamage, Recovered, recover, write_snapshot};
 use crate::model::{
-    Connect, Credentials, Error, ErrorCode, Now, Request, ServerId, Tick, Transaction, Zxid,
+    Connect, Credentials, DigestSettings, Error, ErrorCode, Now, Request, ServerId, Tick,
+    Transaction, Zxid,
 };
 use crate::tree::{Loader, Tree, View};
 use crate::watch::ClientId;
@@ -51,6 +59,9 @@ pub struct Options {
     pub snapshot_after_bytes: u64,
     pub reap_interval: Duration,
     pub super_digest: Option<String>,
+    /// As configured here. The ensemble takes them on once a majority of the voters has them.
+    pub digest: DigestSettings,
+    pub scrub_interval: Option<Duration>,
 }
 
 /// `T` is whatever the driver needs to answer a request; see [`Sink`].
@@ -62,11 +73,17 @@ pub struct Replica<T> {
     shared: Arc<Shared>,
     front: Front<T>,
     service: Option<Service>,
+    ledger: Ledger,
+    integrity: Integrity,
+    /// Whether the tree may be shown, and `service` if so, as the clients were last told.
+    is_trusted: bool,
+    serving: Option<Service>,
     proposer: Option<Proposer>,
     loader: Option<Loader>,
     /// Since the last snapshot was started.
     journal_growth: u64,
-    is_snapshotting: bool,
+    /// One view at a time is with the driver, for a snapshot or a scrub.
+    has_view_out: bool,
     failure: Option<Error>,
     violations: u64,
 }
@@ -77,21 +94,28 @@ impl<T> Replica<T> {
         let mut random = ChaCha20Rng::from_seed(seed);
         let mut front_seed = [0; 32];
         random.fill_bytes(&mut front_seed);
-        Self {
+        let last = recovered.stored.history.last();
+        let mut replica = Self {
             zab: start_zab(&options, recovered.stored, &recovered.tree, &mut random, now),
             shared: Arc::new(Shared::new(recovered.tree, options.max_watches_per_client)),
             front: Front::new(&options, front_seed, now.tick),
             service: None,
+            ledger: Ledger::default(),
+            integrity: Integrity::default(),
+            is_trusted: true,
+            serving: None,
             proposer: None,
             loader: None,
             journal_growth: recovered.journal_growth,
-            is_snapshotting: false,
+            has_view_out: false,
             failure: None,
             violations: 0,
             options,
             now,
             random,
-        }
+        };
+        replica.take_ledger(recovered.ledger, last);
+        replica
     }
 
     pub fn shared(&self) -> &Arc<Shared> {
@@ -103,9 +127,9 @@ impl<T> Replica<T> {
         &self.zab
     }
 
-    /// The leader, while this server is in step with one.
+    /// The leader, while this server is in step with one and fit to serve.
     pub fn leader(&self) -> Option<ServerId> {
-        self.service.map(|service| service.leader)
+        self.serving.map(|service| service.leader)
     }
 
     /// How often a peer has sent what the protocol rules out.
@@ -125,11 +149,17 @@ impl<T> Replica<T> {
             return self.front.deadline();
         }
         let proposer = self.proposer.as_ref().filter(|_| self.zab.proposal_room().is_some());
-        let to_propose =
-            proposer.map_or(Tick::NEVER, |proposer| proposer.deadline(&self.shared.inspect().tree));
+        let to_propose = proposer.map_or(Tick::NEVER, |proposer| {
+            proposer.deadline(&self.shared.inspect().tree, &self.zab, self.is_trusted)
+        });
         let to_send =
-            if self.service.is_some() && self.front.has_unsent() { Tick(0) } else { Tick::NEVER };
-        self.zab.deadline().min(self.front.deadline()).min(to_propose).min(to_send)
+            if self.serving.is_some() && self.front.has_unsent() { Tick(0) } else { Tick::NEVER };
+        self.zab
+            .deadline()
+            .min(self.front.deadline())
+            .min(to_propose)
+            .min(to_send)
+            .min(self.integrity_deadline())
     }
 
     // Failure.
@@ -148,27 +178,32 @@ impl<T> Replica<T> {
         tracing::error!(id = %self.options.zab.id, "stopped serving: {error}");
         self.failure = Some(error);
         (self.service, self.proposer, self.loader) = (None, None, None);
-        let mut state = self.shared.write();
-        state.withdrawn = true;
-        self.front.on_leader_changed(false);
-        self.front.on_state_replaced(&state, sink);
+        self.follow_ledger(sink);
     }
 
     /// Carries on after a failure. Embedded sessions attach again, if they have not expired.
     pub fn restart(&mut self, recovered: Recovered) {
+        let last = recovered.stored.history.last();
         self.zab =
             start_zab(&self.options, recovered.stored, &recovered.tree, &mut self.random, self.now);
-        (self.journal_growth, self.is_snapshotting, self.failure) =
+        (self.journal_growth, self.has_view_out, self.failure) =
             (recovered.journal_growth, false, None);
         self.replace_tree(recovered.tree);
+        self.take_ledger(recovered.ledger, last);
+    }
+
+    /// `ledger` goes with a tree that has not been shown yet, made from what the disk holds up to `last`.
+    fn take_ledger(&mut self, mut ledger: Ledger, last: Zxid) {
+        ledger.doubt_for_lack_of_verdict();
+        self.is_trusted = ledger.doubt.is_none();
+        self.shared.write().withdrawn = !self.is_trusted;
+        self.ledger = ledger;
+        self.integrity.note_rebuilt(last, self.now.tick);
     }
 
     fn replace_tree(&mut self, tree: Tree) {
-        let mut state = self.shared.write();
-        let former = std::mem::replace(&mut state.tree, tree);
-        state.withdrawn = false;
+        let former = std::mem::replace(&mut self.shared.write().tree, tree);
         // Freeing a large tree is no reason to hold the lock.
-        drop(state);
         drop(former);
     }
 
@@ -207,26 +242,29 @@ impl<T> Replica<T> {
 
     /// A view for [`write_snapshot`], when one is due. Report back to [`Replica::handle_snapshot`].
     pub fn next_snapshot(&mut self) -> Option<View> {
-        if self.is_snapshotting || self.journal_growth < self.options.snapshot_after_bytes {
+        // A snapshot cannot say that a trial is under way.
+        if self.has_view_out
+            || self.ledger.trial.is_some()
+            || self.journal_growth < self.options.snapshot_after_bytes
+        {
             return None;
         }
         let state =
             self.shared.read().filter(|state| self.journal_growth >= state.tree.size() as u64)?;
         // A head start by chance keeps the servers from all writing snapshots at the same time.
         self.journal_growth = self.random.next_u64() % (self.options.snapshot_after_bytes / 4 + 1);
-        self.is_snapshotting = true;
+        self.has_view_out = true;
+        self.integrity.note_scrub(&state.tree, self.now.tick);
         Some(View::of(&state.tree))
     }
 
-    pub fn handle_snapshot(&mut self, written: Result<Zxid, Error>, sink: &mut impl Sink<T>) {
-        self.is_snapshotting = false;
+    pub fn handle_snapshot(&mut self, written: Result<Zxid, NoSnapshot>, sink: &mut impl Sink<T>) {
+        self.has_view_out = false;
         match written {
             Ok(zxid) => self.zab.publish_snapshot(zxid),
             // The journal still holds everything, so only the purge is put off.
-            Err(error) if error.code() != ErrorCode::DataInconsistency => {
-                tracing::error!("no snapshot: {error}")
-            }
-            Err(error) => self.fail(error, sink),
+            Err(NoSnapshot::Failed(error)) => tracing::error!("no snapshot: {error}"),
+            Err(NoSnapshot::WrongDigest(error)) => self.handle_scrub(Err(error), sink),
         }
     }
 
@@ -279,12 +317,13 @@ impl<T> Replica<T> {
         if self.failure.is_some() {
             return;
         }
-        if self.service.is_some() {
+        self.pursue_doubts(sink);
+        if self.serving.is_some() {
             self.front.send(&mut self.zab);
-            self.take_events(sink);
         }
+        self.take_events(sink);
         if let Some(proposer) = &mut self.proposer {
-            proposer.propose(&self.shared.inspect().tree, &mut self.zab, self.now);
+            proposer.propose(&self.shared.inspect().tree, &mut self.zab, self.is_trusted, self.now);
         }
         self.zab.advance();
         self.take_events(sink);
@@ -305,13 +344,34 @@ impl<T> Replica<T> {
             let mut state = self.shared.write();
             // Should applying fail or panic, no reader sees what it left.
             state.withdrawn = true;
+            let last_verdict = self.ledger.last_verdict;
             let applied = batch.iter().try_for_each(|(zxid, payload)| {
                 self.journal_growth += (payload.len() + RECORD_WEIGHT) as u64;
-                commit::commit(&mut state, &mut self.front, zxid, payload, sink)
+                let is_trusted = commit::commit(
+                    &mut state,
+                    &mut self.ledger,
+                    &mut self.front,
+                    zxid,
+                    payload,
+                    sink,
+                )?;
+                if !is_trusted && std::mem::take(&mut self.is_trusted) {
+                    self.front.on_state_replaced(&state, sink);
+                }
+                Ok(())
             });
-            state.withdrawn = applied.is_err();
+            state.withdrawn = applied.is_err() || !self.is_trusted;
+            self.proposer
+                .iter_mut()
+                .for_each(|proposer| proposer.note_applied(&state.tree, self.now.tick));
+            if self.ledger.last_verdict != last_verdict {
+                // Whoever was outvoted should get the agreed state, not the history that misled it.
+                self.journal_growth =
+                    self.options.snapshot_after_bytes.max(state.tree.size() as u64);
+            }
             drop(state);
             applied.unwrap_or_else(|error| self.fail(error, sink));
+            self.follow_ledger(sink);
         }
     }
 
@@ -324,7 +384,21 @@ impl<T> Replica<T> {
                 (Event::Forwarded(requests), Some(proposer)) => proposer.receive(requests),
                 (Event::Note(note), Some(proposer)) => proposer.keep_alive(&note, self.now.tick),
                 (Event::RecordWanted, Some(proposer)) => proposer.propose_any_record(),
-                (Event::Forwarded(_) | Event::Note(_) | Event::RecordWanted, None) => {}
+                (Event::Reported { from, report }, Some(proposer)) => match Report::decode(&report)
+                {
+                    Ok(report) => proposer.hear(from, report),
+                    Err(error) => tracing::error!("dropped a report from server {from}: {error}"),
+                },
+                (
+                    Event::Forwarded(_)
+                    | Event::Note(_)
+                    | Event::Reported { .. }
+                    | Event::RecordWanted,
+                    None,
+                ) => {}
+                (Event::Confirmed { probe: DOUBT_PROBE, zxid }, _) => {
+                    self.integrity.note_confirmed(zxid)
+                }
                 (Event::Confirmed { probe, zxid }, _) => self.front.probes.confirm(probe, zxid),
                 (Event::SnapshotBegins(zxid), _) => self.loader = Some(Loader::new(zxid)),
                 (Event::SnapshotBlock { block, last }, _) => self.load_block(&block, last, sink),
@@ -354,11 +428,13 @@ impl<T> Replica<T> {
             return;
         }
         self.service = service;
-        self.front.on_leader_changed(service.is_some());
+        self.integrity.note_new_leader();
+        self.follow_ledger(sink);
         let leads = service.is_some_and(|service| service.leader == self.options.zab.id);
         self.proposer = leads.then(|| {
             Proposer::new(
                 &self.shared.inspect().tree,
+                &self.ledger,
                 &self.options,
                 self.zab.is_founded(),
                 self.now.tick,
@@ -386,7 +462,10 @@ impl<T> Replica<T> {
                 // Clients go first: none may read the new tree as if it had missed nothing.
                 self.shared.write().withdrawn = true;
                 self.front.on_state_replaced(&self.shared.inspect(), sink);
+                let zxid = tree.zxid();
                 self.replace_tree(tree);
+                self.take_ledger(Ledger::default(), zxid);
+                self.follow_ledger(sink);
             }
             Err(error) => {
                 tracing::error!(id = %self.options.zab.id, "refused the leader's snapshot: {error}");

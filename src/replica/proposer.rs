@@ -6,13 +6,15 @@ use std::time::Duration;
 
 use bytes::{Buf, Bytes};
 
+use super::court::{Court, Motion, Report};
 use super::expiry::Expiry;
 use super::forward::{self, Author, Intent};
+use super::ledger::Ledger;
 use super::{Options, probes, reconfig};
 use crate::model::codec::Reader;
 use crate::model::{
     ANY_VERSION, BatchBuilder, Body, Credentials, CredentialsRef, ErrorCode, Membership, Now,
-    Reconfig, SessionId, Tick, Write, Zxid,
+    Reconfig, ServerId, SessionId, Tick, Write, Zxid,
 };
 use crate::tree::{Draft, Stamp, Tree};
 use crate::zab::Zab;
@@ -26,10 +28,13 @@ const BUSY_REAP_INTERVAL: Duration = Duration::from_millis(20);
 
 pub(super) struct Proposer {
     draft: Draft,
+    court: Court,
+    /// A forgetful server waits to see some record committed.
+    owes_record: bool,
     inbox: VecDeque<Bytes>,
     expiry: Expiry,
-    /// What the ensemble does by itself, ahead of the inbox.
-    chores: VecDeque<Body<'static>>,
+    /// The members to record before all else.
+    founders: Option<Membership>,
     next_reap: Tick,
     reap_interval: Duration,
 }
@@ -53,18 +58,24 @@ impl Round<'_> {
 
 impl Proposer {
     /// `tree` must hold the whole history that the epoch started with.
-    pub fn new(tree: &Tree, options: &Options, is_founded: bool, now: Tick) -> Self {
-        let mut expiry = Expiry::default();
-        tree.sessions().for_each(|(id, record)| expiry.renew(id, record.timeout, now));
+    pub fn new(
+        tree: &Tree,
+        ledger: &Ledger,
+        options: &Options,
+        is_founded: bool,
+        now: Tick,
+    ) -> Self {
         let (stored, configured) = (tree.members(), &options.zab.founders);
         let has_moved = !stored.requested
             && is_same_servers_elsewhere(&stored.configuration.members, configured);
-        let record_members = Body::Members { members: configured.clone(), requested: false };
+
         Self {
             draft: Draft::new(tree),
             inbox: VecDeque::new(),
-            expiry,
-            chores: (!is_founded || has_moved).then_some(record_members).into_iter().collect(),
+            court: Court::new(ledger, tree.digest_settings()),
+            owes_record: false,
+            expiry: Expiry::of(tree, now),
+            founders: (!is_founded || has_moved).then(|| configured.clone()),
             next_reap: now,
             reap_interval: options.reap_interval,
         }
@@ -83,12 +94,30 @@ impl Proposer {
     }
 
     pub fn propose_any_record(&mut self) {
-        self.chores.push_back(Body::Nothing);
+        self.owes_record = true;
     }
 
-    /// When there is next something to propose.
-    pub fn deadline(&self, tree: &Tree) -> Tick {
-        if !self.inbox.is_empty() || !self.chores.is_empty() {
+    pub fn hear(&mut self, from: ServerId, report: Report) {
+        self.court.hear(from, report);
+    }
+
+    /// After a verdict or a change of settings, the tree is the only thing to go by.
+    pub fn note_applied(&mut self, tree: &Tree, now: Tick) {
+        if self.court.adjourns(tree.zxid()) {
+            (self.draft, self.expiry) = (Draft::new(tree), Expiry::of(tree, now));
+        }
+    }
+
+    /// When there is next something to propose. A tree that is not trusted orders no writes.
+    pub fn deadline(&self, tree: &Tree, zab: &Zab, is_trusted: bool) -> Tick {
+        let may_pay = self.owes_record && !self.court.is_awaiting();
+        if self.founders.is_some() || may_pay || self.court.motion(zab).is_some() {
+            return Tick(0);
+        }
+        if self.court.is_in_session() || !is_trusted {
+            return Tick::NEVER;
+        }
+        if !self.inbox.is_empty() {
             return Tick(0);
         }
         let may_reap = tree.reapable(i64::MAX).next().is_some();
@@ -96,24 +125,56 @@ impl Proposer {
     }
 
     /// Proposes as much as the protocol has room for.
-    pub fn propose(&mut self, tree: &Tree, zab: &mut Zab, now: Now) {
-        while let Some(room) = zab.proposal_room().filter(|_| self.deadline(tree) <= now.tick) {
+    pub fn propose(&mut self, tree: &Tree, zab: &mut Zab, is_trusted: bool, now: Now) {
+        while let Some(room) =
+            zab.proposal_room().filter(|_| self.deadline(tree, zab, is_trusted) <= now.tick)
+        {
             self.draft.retire(tree);
             let room = room.start().0..=room.end().0;
             let mut round =
                 Round { tree, now, room, batch: BatchBuilder::default(), is_cut: false };
             let waiting: usize = self.inbox.iter().take(64).map(Bytes::len).sum();
             round.batch.reserve(waiting.min(BATCH_BYTES + BATCH_BYTES / 8));
-            self.do_housekeeping(&mut round);
-            self.take_requests(&mut round, zab);
+            self.do_business(&mut round, zab);
+            if is_trusted && !self.court.is_in_session() {
+                self.do_housekeeping(&mut round);
+                self.take_requests(&mut round, zab);
+            }
             round.batch.finish().into_iter().for_each(|batch| zab.propose(batch));
         }
     }
 
-    fn do_housekeeping(&mut self, round: &mut Round<'_>) {
-        while let Some(chore) = self.chores.pop_front_if(|_| round.has_room()) {
-            self.add(round, SessionId::NONE, CredentialsRef::default(), chore);
+    /// Proposes the most pressing of the records that concern the ensemble itself.
+    fn do_business(&mut self, round: &mut Round<'_>, zab: &Zab) {
+        let (nobody, no_rights) = (SessionId::NONE, CredentialsRef::default());
+        if let Some(members) = self.founders.take() {
+            self.add(round, nobody, no_rights, Body::Members { members, requested: false });
+        } else if let Some(motion) = self.court.motion(zab) {
+            let zxid = Zxid(*round.room.start());
+            self.court.note_proposed(motion, zxid);
+            let body = match motion {
+                Motion::Challenge { disputed } => Body::Challenge { disputed },
+                Motion::Settings(settings) => {
+                    tracing::info!(
+                        "a majority of the voters is configured with {settings}; changing to that"
+                    );
+                    Body::Digests(settings)
+                }
+                Motion::Verdict { void_from, digest } => {
+                    tracing::warn!(
+                        "a majority agrees on digest {digest}; predictions from zxid {void_from} are void"
+                    );
+                    self.draft.accept_verdict(digest);
+                    Body::Verdict { void_from }
+                }
+            };
+            self.add(round, nobody, no_rights, body);
+        } else if self.owes_record {
+            self.add(round, nobody, no_rights, Body::Nothing);
         }
+    }
+
+    fn do_housekeeping(&mut self, round: &mut Round<'_>) {
         for _ in 0..EXPIRIES_PER_BATCH {
             let Some(session) =
                 round.has_room().then(|| self.expiry.next_expired(round.now.tick)).flatten()
@@ -236,6 +297,7 @@ impl Proposer {
             Body::Members { .. } => round.is_cut = true,
             _ => {}
         }
+        self.owes_record = false;
         let stamp = Stamp { zxid, time: round.now.wall };
         let transaction = self.draft.prepare(round.tree, stamp, author, who, body);
         round.batch.push(zxid, |out| transaction.encode(out));

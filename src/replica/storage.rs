@@ -1,10 +1,11 @@
 //! The tree's way to and from the journal's files. The driver runs these off the replica's thread.
 
 use super::RECORD_WEIGHT;
-use super::commit::{apply_checked, decode};
+use super::commit::decode;
+use super::ledger::Ledger;
 use crate::journal::{self, Disk, Journal, Restore, SnapshotWriter};
 use crate::model::{Error, ErrorCode, Result, Zxid};
-use crate::tree::{Effects, Loader, Tree, View};
+use crate::tree::{Effects, Loader, SnapshotError, Tree, View};
 use crate::zab::Stored;
 
 /// What a replica starts from. The default is an empty directory's.
@@ -13,6 +14,7 @@ pub struct Recovered {
     pub stored: Stored,
     /// As of `stored.committed`.
     pub tree: Tree,
+    pub ledger: Ledger,
     pub journal_growth: u64,
 }
 
@@ -23,6 +25,8 @@ pub enum OnDamage {
     Refuse,
     /// Keep what is usable, and count in no quorum until peers have supplied the rest.
     Salvage,
+    /// The files are sound but their contents were outvoted: set them all aside, as if damaged.
+    Discard,
 }
 
 /// Opens the journal and rebuilds the tree from it, checking the digest after every transaction.
@@ -31,24 +35,22 @@ pub fn recover<D: Disk>(
     options: &journal::Options,
     on_damage: OnDamage,
 ) -> Result<(Journal<D>, Recovered)> {
-    let mut rebuild = Rebuild::default();
-    let (journal, stored) =
-        match (Journal::open(disk.clone(), *options, &mut rebuild), rebuild.divergence.take()) {
-            (Ok(opened), _) => opened,
-            // The bytes are as they were written, so no peer is known to have better ones.
-            (Err(_), Some(divergence)) => return Err(divergence),
-            (Err(damage), None)
-                if damage.code() == ErrorCode::Corrupt && on_damage == OnDamage::Salvage =>
-            {
-                tracing::error!(
-                    "{damage}; keeping what is sound, and fetching the rest from a peer"
-                );
-                rebuild.reset();
-                Journal::salvage(disk.clone(), *options, &mut rebuild)?
-            }
-            (Err(error), None) => return Err(error),
-        };
-    Ok((journal, Recovered { stored, tree: rebuild.tree, journal_growth: rebuild.journal_growth }))
+    let mut rebuild = Rebuild { refuses_all: on_damage == OnDamage::Discard, ..Rebuild::default() };
+    let salvage = |rebuild: &mut Rebuild| Journal::salvage(disk.clone(), *options, rebuild);
+    let opened = match on_damage {
+        OnDamage::Discard => salvage(&mut rebuild),
+        _ => Journal::open(disk.clone(), *options, &mut rebuild),
+    };
+    let (journal, stored) = match opened {
+        Err(damage) if damage.code() == ErrorCode::Corrupt && on_damage == OnDamage::Salvage => {
+            tracing::error!("{damage}; keeping what is sound, and fetching the rest from a peer");
+            rebuild.reset();
+            salvage(&mut rebuild)?
+        }
+        opened => opened?,
+    };
+    let Rebuild { tree, ledger, journal_growth, .. } = rebuild;
+    Ok((journal, Recovered { stored, tree, ledger, journal_growth }))
 }
 
 #[derive(Default)]
@@ -56,12 +58,19 @@ struct Rebuild {
     tree: Tree,
     loader: Option<Loader>,
     journal_growth: u64,
-    divergence: Option<Error>,
+    ledger: Ledger,
+    refuses_all: bool,
+}
+
+impl Rebuild {
+    fn check_wanted(&self) -> Result<(), String> {
+        if self.refuses_all { Err("the majority has another state".into()) } else { Ok(()) }
+    }
 }
 
 impl Restore for Rebuild {
     fn reset(&mut self) {
-        *self = Self::default();
+        *self = Self { refuses_all: self.refuses_all, ..Self::default() };
     }
 
     fn begin_snapshot(&mut self, zxid: Zxid) {
@@ -70,6 +79,7 @@ impl Restore for Rebuild {
     }
 
     fn snapshot_block(&mut self, block: &[u8]) -> Result<(), String> {
+        self.check_wanted()?;
         self.loader
             .as_mut()
             .ok_or("no snapshot was begun")?
@@ -88,29 +98,36 @@ impl Restore for Rebuild {
     }
 
     fn replay(&mut self, zxid: Zxid, payload: &[u8]) -> Result<(), String> {
+        self.check_wanted()?;
         self.journal_growth += (payload.len() + RECORD_WEIGHT) as u64;
         let transaction = decode(zxid, payload).map_err(|error| error.to_string())?;
-        let applied = apply_checked(&mut self.tree, zxid, &transaction, &mut Effects::new());
-        applied.map_err(|divergence| self.divergence.insert(divergence).to_string())
+        self.ledger.apply(&mut self.tree, zxid, &transaction, &mut Effects::new());
+        Ok(())
     }
 }
 
-/// Writes `view` for the journal to publish, asking `goes_on` before each block. A view whose digest
-/// is wrong is never saved.
+/// Why a snapshot was not written.
+#[derive(Debug, thiserror::Error)]
+pub enum NoSnapshot {
+    /// Bad state is never saved.
+    #[error(transparent)]
+    WrongDigest(#[from] SnapshotError),
+    #[error(transparent)]
+    Failed(#[from] Error),
+}
+
+/// Writes `view` for the journal to publish, asking `goes_on` before each block.
 pub fn write_snapshot<D: Disk>(
     disk: D,
     mut view: View,
     block_bytes: usize,
     goes_on: impl Fn() -> bool,
-) -> Result<Zxid> {
+) -> Result<Zxid, NoSnapshot> {
     let mut writer = SnapshotWriter::create(disk, view.zxid())?;
     let mut block = Vec::new();
-    let diverged = |error| {
-        Error::new(ErrorCode::DataInconsistency, format!("this replica is corrupt: {error}"))
-    };
-    while view.next_block(&mut block, block_bytes).map_err(diverged)? {
+    while view.next_block(&mut block, block_bytes)? {
         if !goes_on() {
-            return Err(ErrorCode::Closed.into());
+            return Err(Error::from(ErrorCode::Closed).into());
         }
         writer.write_block(&block)?;
     }

@@ -168,6 +168,8 @@ impl ClientPort<'_> {
     }
 
     fn report(&self) -> ServerReport {
+        let digests =
+            self.replica.digest_log().into_iter().map(|(zxid, digest)| (zxid, digest.0)).collect();
         let (state, connections) = (self.replica.shared().inspect(), &self.outlets.connections);
         ServerReport {
             mode: Some(Role::of(self.replica, self.settings.id))
@@ -181,6 +183,7 @@ impl ClientPort<'_> {
             received: connections.counters.received,
             sent: connections.counters.sent,
             latency_ms: connections.counters.latency(),
+            digests,
         }
     }
 }

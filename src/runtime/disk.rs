@@ -1,7 +1,8 @@
 //! The disk thread, which runs the journal so that a slow sync never holds up the engine, and the
-//! thread that writes a snapshot beside it.
+//! thread beside it that writes a snapshot or scrubs.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::JoinHandle;
@@ -9,12 +10,13 @@ use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
 
+use super::evidence::Evidence;
 use super::mailbox::{Letter, Mailbox};
 use super::sys;
 use crate::journal::{self, FileDisk, Journal};
 use crate::model::{Error, ErrorCode, Result, Zxid};
-use crate::replica::{self, OnDamage, Recovered};
-use crate::tree::View;
+use crate::replica::{self, NoSnapshot, OnDamage, Recovered};
+use crate::tree::{SnapshotError, View};
 use crate::zab::{DiskEvent, DiskOp};
 
 /// After this long without a write, the journal marks how far it is synced and committed.
@@ -27,16 +29,24 @@ const HEALTHY_AFTER: Duration = Duration::from_secs(30);
 
 pub(super) enum DiskNews {
     Event(DiskEvent),
-    Snapshot(Result<Zxid>),
+    Snapshot(Result<Zxid, NoSnapshot>),
+    Scrubbed(Result<(), SnapshotError>),
     Failed(Error),
     Reopened(Box<Recovered>),
     /// Reopening failed in a way that trying again cannot mend.
     GaveUp(Error),
 }
 
+/// Work on a view of the tree, which gets a thread of its own.
+pub(super) enum Chore {
+    Snapshot(View),
+    Scrub(View),
+}
+
 /// All that it takes to open the journal, again and again.
 pub(super) struct Storage {
     pub disk: FileDisk,
+    pub data_directory: PathBuf,
     pub options: journal::Options,
     pub on_damage: OnDamage,
 }
@@ -57,8 +67,8 @@ impl Storage {
 #[derive(Default)]
 struct Work {
     ops: Vec<DiskOp>,
-    snapshot: Option<View>,
-    reopen: Option<OnDamage>,
+    chore: Option<Chore>,
+    reopen: Option<(OnDamage, Option<Evidence>)>,
     stop: bool,
     /// Something here is waited for. A commit alone can sit until the thread next looks.
     is_urgent: bool,
@@ -85,8 +95,7 @@ impl DiskThread {
         mailbox: Arc<Mailbox>,
     ) -> Result<Self> {
         let desk = Arc::<Desk>::default();
-        let worker =
-            Worker { desk: desk.clone(), mailbox: mailbox.clone(), storage, snapshot: None };
+        let worker = Worker { desk: desk.clone(), mailbox: mailbox.clone(), storage, chore: None };
         let thread = sys::spawn("zoolet-disk", move || {
             if catch_unwind(AssertUnwindSafe(|| worker.run(journal))).is_err() {
                 let error = Error::new(ErrorCode::SystemError, "the disk thread panicked");
@@ -113,13 +122,13 @@ impl DiskThread {
         });
     }
 
-    pub fn write_snapshot(&self, view: View) {
-        self.request(true, |work| work.snapshot = Some(view));
+    pub fn begin(&self, chore: Chore) {
+        self.request(true, |work| work.chore = Some(chore));
     }
 
     /// Answered by [`DiskNews::Reopened`] or [`DiskNews::GaveUp`]. Any news before that is stale.
-    pub fn reopen(&self, on_damage: OnDamage) {
-        self.request(true, |work| work.reopen = Some(on_damage));
+    pub fn reopen(&self, on_damage: OnDamage, evidence: Option<Evidence>) {
+        self.request(true, |work| work.reopen = Some((on_damage, evidence)));
     }
 }
 
@@ -130,13 +139,13 @@ impl Drop for DiskThread {
     }
 }
 
-/// Dropping it cancels the snapshot and waits for its thread.
-struct SnapshotThread {
+/// Dropping it cancels the chore and waits for its thread.
+struct ChoreThread {
     is_wanted: Arc<AtomicBool>,
     thread: Option<JoinHandle<()>>,
 }
 
-impl Drop for SnapshotThread {
+impl Drop for ChoreThread {
     fn drop(&mut self) {
         self.is_wanted.store(false, Ordering::Relaxed);
         self.thread.take().map(JoinHandle::join);
@@ -145,7 +154,7 @@ impl Drop for SnapshotThread {
 
 struct Worker {
     // First, so that it ends before the directory is unlocked.
-    snapshot: Option<SnapshotThread>,
+    chore: Option<ChoreThread>,
     desk: Arc<Desk>,
     mailbox: Arc<Mailbox>,
     storage: Storage,
@@ -156,7 +165,7 @@ impl Worker {
         let (mut journal, mut ops, mut events) = (Some(journal), Vec::new(), Vec::new());
         let (mut retry, mut opened) = (FIRST_RETRY, Instant::now());
         loop {
-            let Work { snapshot, reopen, stop, is_urgent, .. } =
+            let Work { chore, reopen, stop, is_urgent, .. } =
                 self.take_work(&mut ops, journal.as_ref().is_some_and(Journal::owes_mark));
             if let Some(open) = &mut journal {
                 let mut result = open.run(ops.drain(..), &mut events);
@@ -171,19 +180,19 @@ impl Worker {
             }
             ops.clear();
             if stop {
-                self.snapshot = None;
+                self.chore = None;
                 if let Some(Err(error)) = journal.map(Journal::close) {
                     tracing::warn!("the journal was not closed tidily: {error}");
                 }
                 return;
             }
-            if let Some(on_damage) = reopen {
-                drop((self.snapshot.take(), journal.take()));
+            if let Some((on_damage, evidence)) = reopen {
+                drop((self.chore.take(), journal.take()));
                 self.storage.on_damage = on_damage;
                 retry = if opened.elapsed() > HEALTHY_AFTER { FIRST_RETRY } else { retry };
-                (journal, opened) = (self.reopen(&mut retry), Instant::now());
-            } else if let Some(view) = snapshot {
-                self.start_snapshot(view);
+                (journal, opened) = (self.reopen(&mut retry, evidence), Instant::now());
+            } else if let Some(chore) = chore {
+                self.begin(chore);
             }
         }
     }
@@ -202,7 +211,11 @@ impl Worker {
         taken
     }
 
-    fn reopen(&mut self, retry: &mut Duration) -> Option<Journal<FileDisk>> {
+    fn reopen(
+        &mut self,
+        retry: &mut Duration,
+        evidence: Option<Evidence>,
+    ) -> Option<Journal<FileDisk>> {
         loop {
             let mut work = self.desk.work.lock();
             self.desk.bell.wait_while_for(&mut work, |work| !work.stop, *retry);
@@ -213,6 +226,9 @@ impl Worker {
             drop(work);
             match self.storage.open() {
                 Ok((journal, recovered)) => {
+                    evidence.into_iter().for_each(|evidence| {
+                        evidence.keep(&self.storage.data_directory, &recovered.tree)
+                    });
                     self.tell(DiskNews::Reopened(Box::new(recovered)));
                     return Some(journal);
                 }
@@ -227,25 +243,31 @@ impl Worker {
         }
     }
 
-    fn start_snapshot(&mut self, view: View) {
+    fn begin(&mut self, chore: Chore) {
         let is_wanted = Arc::new(AtomicBool::new(true));
         let (disk, mailbox, wanted) =
             (self.storage.disk.clone(), self.mailbox.clone(), is_wanted.clone());
+        let goes_on = move || wanted.load(Ordering::Relaxed);
+        let work = move || match chore {
+            Chore::Snapshot(view) => DiskNews::Snapshot(replica::write_snapshot(
+                disk,
+                view,
+                SNAPSHOT_BLOCK_BYTES,
+                goes_on,
+            )),
+            Chore::Scrub(view) => DiskNews::Scrubbed(view.verify(goes_on)),
+        };
         let thread = sys::spawn("zoolet-snapshot", move || {
-            let write = || {
-                replica::write_snapshot(disk, view, SNAPSHOT_BLOCK_BYTES, || {
-                    wanted.load(Ordering::Relaxed)
-                })
+            // Only a tree that is not what it should be can do that, and reopening replaces it.
+            let panicked = |_| {
+                DiskNews::Failed(Error::new(ErrorCode::SystemError, "reading the tree panicked"))
             };
-            let panicked =
-                |_| Err(Error::new(ErrorCode::SystemError, "the snapshot thread panicked"));
-            mailbox.post(Letter::Disk(DiskNews::Snapshot(
-                catch_unwind(AssertUnwindSafe(write)).unwrap_or_else(panicked),
-            )));
+            mailbox
+                .post(Letter::Disk(catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(panicked)));
         });
         match thread {
-            Ok(thread) => self.snapshot = Some(SnapshotThread { is_wanted, thread: Some(thread) }),
-            Err(error) => self.tell(DiskNews::Snapshot(Err(error))),
+            Ok(thread) => self.chore = Some(ChoreThread { is_wanted, thread: Some(thread) }),
+            Err(error) => self.tell(DiskNews::Snapshot(Err(error.into()))),
         }
     }
 

@@ -9,14 +9,17 @@ use std::task::Poll;
 use std::time::Duration;
 
 use super::client_port::ClientPort;
-use super::disk::{DiskNews, DiskThread};
+use super::disk::{Chore, DiskNews, DiskThread};
+use super::evidence::Evidence;
 use super::mailbox::{Letter, SocketId, SocketWaker};
 use super::outlets::{Outlets, Replica};
 use super::peers::Peers;
-use super::status::{Role, Standing};
+use super::status::{Role, ServerEvent, Standing};
 use super::{Handle, embedded, on_damage};
 use crate::config::Settings;
 use crate::model::{Error, ErrorCode, Tick};
+use crate::replica::{Incident, OnDamage, Remedy};
+use crate::tree::View;
 use crate::zab::{DiskEvent, DiskOp, Output};
 
 /// The longest sleep, which keeps a deadline of "never" within what timers can hold.
@@ -32,6 +35,7 @@ pub(super) struct Engine {
     pub peers: Peers,
     /// None for a server in memory.
     pub disk: Option<DiskThread>,
+    pub announce: Box<dyn Fn(ServerEvent) + Send>,
     pub run: Run,
 }
 
@@ -203,6 +207,7 @@ impl Engine {
             _ if self.replica.failure().is_some() => {}
             DiskNews::Event(event) => self.replica.handle_disk(event),
             DiskNews::Snapshot(written) => self.replica.handle_snapshot(written, &mut self.outlets),
+            DiskNews::Scrubbed(outcome) => self.replica.handle_scrub(outcome, &mut self.outlets),
             DiskNews::Failed(error) => self.replica.fail(error, &mut self.outlets),
         }
     }
@@ -236,28 +241,74 @@ impl Engine {
             (Some(_), Some(disk)) => {
                 self.run.is_reopening = true;
                 self.peers.close_all();
-                disk.reopen(on_damage(self.replica.zab().memberships().next(), self.settings.id));
+                let on_damage = match self.replica.remedy() {
+                    Some(Remedy::Refetch) => OnDamage::Discard,
+                    _ => on_damage(self.replica.zab().memberships().next(), self.settings.id),
+                };
+                let suspect = || View::of(&self.replica.shared().inspect().tree);
+                disk.reopen(
+                    on_damage,
+                    self.replica.finding().map(|finding| Evidence { finding, suspect: suspect() }),
+                );
             }
             (Some(error), None) => self.hear_from_disk(DiskNews::GaveUp(error.clone())),
             (None, Some(disk)) => {
-                self.replica.next_snapshot().into_iter().for_each(|view| disk.write_snapshot(view))
+                let snapshot = self.replica.next_snapshot().map(Chore::Snapshot);
+                snapshot
+                    .or_else(|| self.replica.next_scrub().map(Chore::Scrub))
+                    .into_iter()
+                    .for_each(|chore| disk.begin(chore));
             }
             (None, None) => {}
         }
     }
 
+    /// Events follow the status, so that a callback finds it no older than its event.
     fn publish_standing(&mut self) {
-        let role = Role::of(&self.replica, self.settings.id);
+        let incidents: Vec<_> = std::iter::from_fn(|| self.replica.next_incident()).collect();
+        let Self { replica, run, .. } = self;
+        let repairs =
+            incidents.iter().filter(|incident| matches!(incident, Incident::Repaired(_))).count();
+        let role = if run.final_failure.is_some() {
+            Role::Stopped
+        } else {
+            Role::of(replica, self.settings.id)
+        };
         let is_voter = matches!(role, Role::Standalone | Role::Leader | Role::Follower);
+        let doubt = || {
+            replica
+                .finding()
+                .map(|finding| Error::new(ErrorCode::DataInconsistency, finding.to_string()))
+        };
         let standing = Standing {
             role,
-            leader: self.replica.leader(),
-            votes: is_voter && !self.replica.zab().status().promises.forgetful,
-            failure: self.run.final_failure.as_ref().or(self.replica.failure()).cloned(),
+            leader: replica.leader(),
+            votes: is_voter && !replica.zab().status().promises.forgetful,
+            divergences: run.published.divergences + (incidents.len() - repairs) as u64,
+            repairs: run.published.repairs + repairs as u64,
+            failure: run.final_failure.as_ref().or(replica.failure()).cloned().or_else(doubt),
         };
-        if standing != self.run.published {
-            *self.handle.standing.lock() = standing.clone();
-            self.run.published = standing;
+        if standing == run.published {
+            return;
+        }
+        *self.handle.standing.lock() = standing.clone();
+        let before = std::mem::replace(&mut run.published, standing.clone());
+        for incident in incidents {
+            (self.announce)(match incident {
+                Incident::Diverged(finding) => {
+                    ServerEvent::Diverged { zxid: finding.zxid, description: finding.to_string() }
+                }
+                Incident::Repaired(zxid) => ServerEvent::Repaired { zxid },
+            });
+        }
+        if let Some(failure) = standing
+            .failure
+            .filter(|failure| role == Role::Stopped && before.failure.as_ref() != Some(failure))
+        {
+            (self.announce)(ServerEvent::Failed(failure));
+        }
+        if (role, standing.leader) != (before.role, before.leader) {
+            (self.announce)(ServerEvent::RoleChanged { role, leader: standing.leader });
         }
     }
 }
@@ -268,8 +319,15 @@ impl Drop for Engine {
         let has_panicked = self.run.stops_at.is_none();
         let code = if has_panicked { ErrorCode::SystemError } else { ErrorCode::Closed };
         let failure = has_panicked.then(|| Error::new(code, "the engine's thread panicked"));
-        *self.handle.standing.lock() =
-            Standing { role: Role::Stopped, failure, ..Standing::default() };
+        let last = self.run.published.clone();
+        *self.handle.standing.lock() = Standing {
+            role: Role::Stopped,
+            leader: None,
+            votes: false,
+            failure: failure.clone(),
+            ..last
+        };
+        failure.into_iter().for_each(|failure| (self.announce)(ServerEvent::Failed(failure)));
         for letter in self.handle.mailbox.close() {
             if let Letter::Command(_, command) = letter {
                 command.refuse(code);

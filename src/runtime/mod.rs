@@ -6,6 +6,7 @@ mod connections;
 mod disk;
 mod embedded;
 mod engine;
+mod evidence;
 mod handshake;
 pub mod link;
 mod mailbox;
@@ -33,7 +34,7 @@ use self::mailbox::{Letter, Mailbox};
 use self::outlets::{Outlets, Replica};
 use self::peers::Peers;
 use self::status::Standing;
-pub use self::status::{Role, Status};
+pub use self::status::{Role, ServerEvent, Status};
 use crate::config::Settings;
 use crate::journal::{self, FileDisk};
 use crate::model::{Error, ErrorCode, Membership, Result, ServerId};
@@ -78,7 +79,8 @@ impl Handle {
     }
 
     pub fn status(&self) -> Status {
-        let Standing { role, leader, votes, failure } = self.standing.lock().clone();
+        let Standing { role, leader, votes, failure, divergences, repairs } =
+            self.standing.lock().clone();
         let tree = &self.shared.inspect().tree;
         let members = tree.members().configuration.members.clone();
         Status {
@@ -89,13 +91,20 @@ impl Handle {
             members,
             zxid: tree.zxid(),
             digest: tree.digest().0,
+            digest_settings: tree.digest_settings(),
+            divergences,
+            repairs,
             failure,
         }
     }
 }
 
 /// Takes the directory and the ports, recovers the state, and starts the engine's thread.
-pub fn start(settings: Settings) -> Result<(Arc<Handle>, JoinHandle<()>)> {
+/// `announce` is called there, so it must only queue.
+pub fn start(
+    settings: Settings,
+    announce: impl Fn(ServerEvent) + Send + 'static,
+) -> Result<(Arc<Handle>, JoinHandle<()>)> {
     let peer_address = peer_address(&settings)?;
     let mut storage = open_storage(&settings)?;
     let peer_listener = peer_address.map(|address| socket::listen(address, "peers")).transpose()?;
@@ -133,6 +142,7 @@ pub fn start(settings: Settings) -> Result<(Arc<Handle>, JoinHandle<()>)> {
         disk: disk.transpose()?,
         handle: handle.clone(),
         run: Default::default(),
+        announce: Box::new(announce),
         replica,
         settings,
     };
@@ -205,6 +215,7 @@ fn open_storage(settings: &Settings) -> Result<Option<Storage>> {
     let Some(dirs) = &settings.dirs else { return Ok(None) };
     Ok(Some(Storage {
         disk: FileDisk::open(&dirs.data, &dirs.log)?,
+        data_directory: dirs.data.clone(),
         options: journal_options(settings),
         on_damage: on_damage(Some(&settings.membership), settings.id),
     }))
@@ -275,5 +286,8 @@ fn replica_options(settings: &Settings) -> replica::Options {
         snapshot_after_bytes: settings.snapshot_after_bytes,
         reap_interval: settings.reap_interval,
         super_digest: settings.super_digest.clone(),
+        digest: settings.digest,
+        // A server in memory has no second copy to be repaired from.
+        scrub_interval: settings.dirs.as_ref().map(|_| settings.scrub_interval),
     }
 }

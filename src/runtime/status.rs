@@ -1,7 +1,7 @@
 use std::fmt;
 
 use super::outlets::Replica;
-use crate::model::{Error, Membership, ServerId, Zxid};
+use crate::model::{DigestSettings, Error, Membership, ServerId, Zxid};
 
 /// What a server is doing.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -16,6 +16,8 @@ pub enum Role {
     Follower,
     /// Serving, but not a voter.
     Observer,
+    /// Not serving while its digest is in doubt; [`Status::failure`] says why.
+    Repairing,
     /// Closed, or not serving because of [`Status::failure`].
     Stopped,
 }
@@ -24,6 +26,7 @@ impl Role {
     pub(super) fn of(replica: &Replica, id: ServerId) -> Self {
         let members = || replica.zab().memberships().flat_map(Membership::members);
         match replica.leader() {
+            _ if replica.finding().is_some() => Self::Repairing,
             _ if replica.failure().is_some() => Self::Stopped,
             None => Self::Looking,
             Some(_) if members().next().is_none() => Self::Standalone,
@@ -36,7 +39,7 @@ impl Role {
     }
 
     pub fn is_serving(self) -> bool {
-        !matches!(self, Self::Looking | Self::Stopped)
+        !matches!(self, Self::Looking | Self::Repairing | Self::Stopped)
     }
 
     /// In lower case, as ZooKeeper's `srvr` gives it.
@@ -47,6 +50,7 @@ impl Role {
             Self::Leader => "leader",
             Self::Follower => "follower",
             Self::Observer => "observer",
+            Self::Repairing => "repairing",
             Self::Stopped => "stopped",
         }
     }
@@ -73,8 +77,27 @@ pub struct Status {
     pub zxid: Zxid,
     /// Of the state at `zxid`. It is the same on every healthy replica.
     pub digest: u64,
+    /// The ensemble's, as of `zxid`.
+    pub digest_settings: DigestSettings,
+    /// How often since it was opened it has found its digest wrong, and served again after that.
+    pub divergences: u64,
+    pub repairs: u64,
     /// Why it has stopped. It keeps trying to start again where that can help, as with a full disk.
     pub failure: Option<Error>,
+}
+
+/// News of a server, for [`Server::on_event`](crate::Server::on_event).
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ServerEvent {
+    /// Its role or its leader has changed.
+    RoleChanged { role: Role, leader: Option<ServerId> },
+    /// Its digest was wrong at `zxid`. It has stopped answering, and is repairing itself.
+    Diverged { zxid: Zxid, description: String },
+    /// It serves again, with a state that agrees as of `zxid`.
+    Repaired { zxid: Zxid },
+    /// It has stopped for another reason, such as a full disk.
+    Failed(Error),
 }
 
 /// The part of a [`Status`] that only the engine knows.
@@ -83,5 +106,7 @@ pub(super) struct Standing {
     pub role: Role,
     pub leader: Option<ServerId>,
     pub votes: bool,
+    pub divergences: u64,
+    pub repairs: u64,
     pub failure: Option<Error>,
 }

@@ -8,18 +8,27 @@ use std::sync::{Arc, Weak};
 use std::thread::{self, JoinHandle, ThreadId};
 use std::time::Duration;
 
-use parking_lot::{Condvar, Mutex};
+use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use super::feed::{Event, EventKind, Feed, Flow};
 use super::local::Local;
-use crate::model::{FeedId, Result, Zxid};
-use crate::runtime::sys;
+use crate::model::{ErrorCode, FeedId, Result, Zxid};
+use crate::runtime::{ServerEvent, sys};
 use crate::tree::Effect;
 
 /// Beyond this much in undelivered events, a feed gets a reset instead of more.
 const QUEUE_BYTES: usize = 64 << 20;
+/// Beyond this many undelivered server events, further ones are dropped; `status` has their sum.
+const QUEUED_SERVER_EVENTS: usize = 4096;
 /// How long closing waits for events that are already queued to be delivered.
 const FLUSH_PATIENCE: Duration = Duration::from_secs(1);
+
+type Listener = Box<dyn FnMut(ServerEvent) + Send>;
+
+enum Delivery {
+    ToFeed(Arc<Feed>, Item),
+    ToListeners(ServerEvent),
+}
 
 enum Item {
     Event(Event),
@@ -32,8 +41,12 @@ enum Item {
 
 #[derive(Default)]
 struct Queue {
-    items: VecDeque<(Arc<Feed>, Item)>,
+    items: VecDeque<Delivery>,
     bytes: usize,
+    server_events: usize,
+    /// The runner takes them out while it calls them.
+    listeners: Vec<Listener>,
+    has_listeners: bool,
     /// How many items were ever queued, and how many of them are dealt with.
     queued: u64,
     finished: u64,
@@ -80,17 +93,23 @@ impl Dispatcher {
         }
         queue.runner = Some(thread::current().id());
         for _ in 0..queue.items.len() {
-            let Some((feed, item)) = queue.items.pop_front() else { break };
-            if let Item::Event(event) = &item {
-                queue.bytes -= event.size();
+            match queue.items.pop_front() {
+                Some(Delivery::ToFeed(feed, item)) => {
+                    if let Item::Event(event) = &item {
+                        queue.bytes -= event.size();
+                    }
+                    queue.running = Some((feed.session.clone(), feed.id));
+                    MutexGuard::unlocked(&mut queue, || deliver(feed, item));
+                    queue.running = None;
+                }
+                Some(Delivery::ToListeners(event)) => announce(&mut queue, &event),
+                None => break,
             }
-            queue.running = Some((feed.session.clone(), feed.id));
-            parking_lot::MutexGuard::unlocked(&mut queue, || deliver(feed, item));
-            queue.running = None;
             queue.finished += 1;
             self.0.progressed.notify_all();
         }
         queue.runner = None;
+        self.0.progressed.notify_all();
     }
 
     /// True for the first caller only, who must then run the callbacks.
@@ -112,7 +131,27 @@ impl Dispatcher {
         Ok(())
     }
 
+    pub(crate) fn add_listener(&self, listener: Listener) -> Result<()> {
+        self.ensure_running()?;
+        let mut queue = self.0.queue.lock();
+        if queue.is_closed {
+            drop(queue);
+            return Err(ErrorCode::Closed.into());
+        }
+        queue.listeners.push(listener);
+        queue.has_listeners = true;
+        Ok(())
+    }
+
     // The engine's side.
+
+    pub(crate) fn push_server_event(&self, event: ServerEvent) {
+        let mut queue = self.0.queue.lock();
+        if queue.has_listeners && queue.server_events < QUEUED_SERVER_EVENTS {
+            queue.server_events += 1;
+            self.enqueue(&mut queue, Delivery::ToListeners(event));
+        }
+    }
 
     pub(super) fn push_change(&self, feed: &Arc<Feed>, zxid: Zxid, effect: &Effect<'_>) {
         let mut flow = feed.flow.lock();
@@ -140,7 +179,11 @@ impl Dispatcher {
     }
 
     fn push(&self, queue: &mut Queue, feed: &Arc<Feed>, item: Item) {
-        queue.items.push_back((feed.clone(), item));
+        self.enqueue(queue, Delivery::ToFeed(feed.clone(), item));
+    }
+
+    fn enqueue(&self, queue: &mut Queue, delivery: Delivery) {
+        queue.items.push_back(delivery);
         queue.queued += 1;
         self.0.arrived.notify_one();
     }
@@ -199,8 +242,19 @@ impl Dispatcher {
         drop(queue);
         self.0.arrived.notify_all();
         self.0.progressed.notify_all();
-        items.iter().for_each(|(feed, _)| self.cancel(feed));
-        self.outwait(|_, _| true);
+        for delivery in items {
+            if let Delivery::ToFeed(feed, _) = delivery {
+                self.cancel(&feed);
+            }
+        }
+        let mut queue = self.0.queue.lock();
+        let own = thread::current().id();
+        self.0
+            .progressed
+            .wait_while(&mut queue, |queue| queue.runner.is_some_and(|runner| runner != own));
+        let listeners = std::mem::take(&mut queue.listeners);
+        drop(queue);
+        drop(listeners);
         if let Some(thread) = thread.filter(|thread| thread.thread().id() != thread::current().id())
         {
             let _ = thread.join();
@@ -211,6 +265,23 @@ impl Dispatcher {
 impl std::fmt::Debug for Dispatcher {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_struct("Dispatcher").finish_non_exhaustive()
+    }
+}
+
+fn announce(queue: &mut MutexGuard<'_, Queue>, event: &ServerEvent) {
+    queue.server_events -= 1;
+    let mut listeners = std::mem::take(&mut queue.listeners);
+    MutexGuard::unlocked(queue, || {
+        for listener in &mut listeners {
+            if catch_unwind(AssertUnwindSafe(|| listener(event.clone()))).is_err() {
+                tracing::error!("a listener for server events panicked");
+            }
+        }
+    });
+    if queue.is_closed {
+        MutexGuard::unlocked(queue, || drop(listeners));
+    } else {
+        queue.listeners.splice(..0, listeners);
     }
 }
 

@@ -9,7 +9,7 @@ use hashbrown::HashTable;
 use ipnet::IpNet;
 use triomphe::Arc;
 
-use crate::digest::hash_bytes;
+use crate::digest::Hasher;
 use crate::model::{Acl, AclList, CredentialsRef, ErrorCode, Perms};
 
 pub(super) type SharedAcl = Arc<AccessList>;
@@ -20,7 +20,7 @@ pub struct AccessList {
     entries: AclList,
     /// What it grants to everybody, which settles most checks.
     open: Perms,
-    hash: u64,
+    hashes: [u64; Hasher::ALL.len()],
     /// So that checking a long list costs little more than checking a short one.
     index: Option<Box<Index>>,
 }
@@ -66,10 +66,19 @@ impl Index {
 
 impl AccessList {
     fn new(entries: &[Acl]) -> Self {
-        let for_anyone = entries.iter().filter(|entry| entry.is_for_anyone());
-        let open = for_anyone.fold(Perms::default(), |open, entry| open | entry.perms());
         let index = (entries.len() > SHORT_LIST).then(|| Box::new(Index::of(entries)));
-        Self { entries: entries.into(), open, hash: Self::hash_of(entries), index }
+        let (open, encoded) = (Self::open_perms(entries), Self::encoded(entries));
+        Self {
+            entries: entries.into(),
+            open,
+            hashes: Hasher::ALL.map(|hasher| hasher.bytes(&encoded)),
+            index,
+        }
+    }
+
+    fn open_perms(entries: &[Acl]) -> Perms {
+        let for_anyone = entries.iter().filter(|entry| entry.is_for_anyone());
+        for_anyone.fold(Perms::default(), |open, entry| open | entry.perms())
     }
 
     /// Roughly the memory it holds.
@@ -77,14 +86,21 @@ impl AccessList {
         self.entries.iter().map(|entry| size_of::<Acl>() + entry.id().len()).sum()
     }
 
-    pub(super) fn hash_of(entries: &[Acl]) -> u64 {
+    fn encoded(entries: &[Acl]) -> Vec<u8> {
         let mut encoded = Vec::new();
         Acl::encode_list(entries, &mut encoded);
-        hash_bytes(&encoded)
+        encoded
     }
 
-    pub(super) fn hash(&self) -> u64 {
-        self.hash
+    #[inline]
+    pub(super) fn hash(&self, hasher: Hasher) -> u64 {
+        self.hashes[hasher as usize]
+    }
+
+    /// Equal to [`AccessList::hash`], unless the entries or what they are taken to grant have changed.
+    pub(super) fn hash_afresh(&self, hasher: Hasher) -> u64 {
+        hasher.bytes(&Self::encoded(&self.entries))
+            ^ u64::from(self.open != Self::open_perms(&self.entries))
     }
 
     pub fn entries(&self) -> &[Acl] {

@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 use super::access::{AccessList, SharedAcl};
 use super::meta::{Lifetime, Members, Meta, SessionRecord};
 use super::{BUILT_IN, CONFIG_PATH};
-use crate::digest::Digest;
+use crate::digest::{Digest, Hasher};
 use crate::model::{Acl, Body, SessionId, Stat, Write, Zxid, path};
 use crate::zab::Configuration;
 
@@ -44,6 +44,7 @@ pub(super) trait Store {
     /// Also gives the paths of its ephemerals, in any order.
     fn remove_session(&mut self, id: SessionId) -> Option<(SessionRecord, Vec<String>)>;
     fn members_mut(&mut self) -> &mut Members;
+    fn hasher(&self) -> Hasher;
     fn digest_mut(&mut self) -> &mut Digest;
 }
 
@@ -105,6 +106,7 @@ pub(super) fn body<'a>(
     body: &'a Body<'_>,
     observer: &mut impl Observer<'a>,
 ) {
+    let hasher = store.hasher();
     match *body {
         Body::Write(ref step) => {
             write(store, stamp, author, step, observer);
@@ -119,14 +121,14 @@ pub(super) fn body<'a>(
                 SessionId(stamp.zxid.0),
                 SessionRecord { timeout, password, attachment, writes: 0 },
             );
-            store.digest_mut().add(record.hash(id));
+            store.digest_mut().add(record.hash(hasher, id));
             store.insert_session(id, record);
         }
         Body::Attach { session, attachment, timeout } => {
             if let Some(record) = store.session_mut(session) {
                 let new = SessionRecord { timeout, attachment, writes: 0, ..*record };
                 let old = std::mem::replace(record, new);
-                store.digest_mut().replace(old.hash(session), new.hash(session));
+                store.digest_mut().replace(old.hash(hasher, session), new.hash(hasher, session));
             }
         }
         Body::EndSession(session) => end_session(store, stamp, session, observer),
@@ -134,7 +136,13 @@ pub(super) fn body<'a>(
             let configuration = Configuration { version: stamp.zxid, members: members.clone() };
             set_members(store, stamp, Members { configuration, requested }, observer);
         }
-        Body::Failed(_) | Body::MultiFailed { .. } | Body::Nothing => {}
+        // Only the tree takes on new digest settings; the leader then starts a new overlay.
+        Body::Digests(_) => {}
+        Body::Failed(_)
+        | Body::MultiFailed { .. }
+        | Body::Challenge { .. }
+        | Body::Verdict { .. }
+        | Body::Nothing => {}
     }
 }
 
@@ -143,7 +151,8 @@ pub(super) fn body<'a>(
 pub(super) fn count_write(store: &mut impl Store, author: SessionId) {
     if let Some(record) = store.session_mut(author) {
         record.writes = record.writes.wrapping_add(1);
-        store.digest_mut().add(SessionRecord::HASH_PER_WRITE);
+        let added = SessionRecord::hash_per_write(store.hasher());
+        store.digest_mut().add(added);
     }
 }
 
@@ -164,7 +173,8 @@ pub(super) fn write<'a>(
                 return None;
             }
             let acl = store.intern(acl);
-            let meta = Meta::created(stamp, Lifetime::of(*mode, author), path, data, &acl);
+            let meta =
+                Meta::created(store.hasher(), stamp, Lifetime::of(*mode, author), path, data, &acl);
             observer.note(|| Effect {
                 kind: EffectKind::Created,
                 path: path.into(),
@@ -257,7 +267,8 @@ fn end_session<'a>(
     observer: &mut impl Observer<'a>,
 ) {
     let Some((record, mut ephemerals)) = store.remove_session(id) else { return };
-    store.digest_mut().remove(record.hash(id));
+    let hash = record.hash(store.hasher(), id);
+    store.digest_mut().remove(hash);
     // Every replica reports the deletions in the same order.
     ephemerals.sort_unstable();
     for path in ephemerals {
@@ -272,9 +283,10 @@ fn set_members<'a>(
     observer: &mut impl Observer<'a>,
 ) {
     let text = new.configuration.members.config_text(stamp.zxid).into_bytes();
-    let new_hash = new.hash();
+    let hasher = store.hasher();
+    let new_hash = new.hash(hasher);
     let old = std::mem::replace(store.members_mut(), new);
-    store.digest_mut().replace(old.hash(), new_hash);
+    store.digest_mut().replace(old.hash(hasher), new_hash);
     // A lone server leaves the znode as ZooKeeper's does: untouched.
     if let Some(key) = store.find(CONFIG_PATH).filter(|_| !text.is_empty()) {
         let set =

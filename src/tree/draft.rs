@@ -7,6 +7,7 @@ use super::apply::{self, Stamp, Store};
 use super::meta::{Lifetime, Members, SessionRecord};
 use super::overlay::{Future, Overlay};
 use super::{BUILT_IN, CONFIG_PATH, Tree, access};
+use crate::digest::Digest;
 use crate::model::ErrorCode::{self, *};
 use crate::model::{
     ANY_VERSION, Body, CreateMode, CredentialsRef, Perms, SessionId, Transaction, Write, Zxid, path,
@@ -31,6 +32,11 @@ impl Draft {
     /// Forgets what `tree` has caught up with.
     pub fn retire(&mut self, tree: &Tree) {
         self.overlay.retire(tree.zxid(), self.proposed);
+    }
+
+    /// The next transaction carries `digest`, whatever this leader would have predicted.
+    pub fn accept_verdict(&mut self, digest: Digest) {
+        self.overlay.digest = digest;
     }
 
     pub fn session(&self, id: SessionId) -> Option<&SessionRecord> {

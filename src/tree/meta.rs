@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::Stamp;
 use super::access::AccessList;
-use crate::digest::{hash_bytes, hash_content, hash_fields};
+use crate::digest::Hasher;
 use crate::model::codec::{Decoded, Encode, Malformed, Reader};
 use crate::model::{Attachment, CreateMode, Membership, Password, SessionId, Stat, Zxid};
 use crate::zab::Configuration;
@@ -64,6 +64,7 @@ pub(super) struct Meta {
     pub children_created: i32,
     pub num_children: i32,
     pub lifetime: Lifetime,
+    pub hasher: Hasher,
     pub content_hash: u64,
     pub acl_hash: u64,
 }
@@ -75,6 +76,7 @@ fn next_version(version: i32) -> i32 {
 
 impl Meta {
     pub fn created(
+        hasher: Hasher,
         stamp: Stamp,
         lifetime: Lifetime,
         path: &str,
@@ -92,20 +94,21 @@ impl Meta {
             children_created: 0,
             num_children: 0,
             lifetime,
-            content_hash: hash_content(path.as_bytes(), data),
-            acl_hash: acl.hash(),
+            hasher,
+            content_hash: hasher.content(path.as_bytes(), data),
+            acl_hash: acl.hash(hasher),
         }
     }
 
     #[inline]
     pub fn with_data(&self, stamp: Stamp, path: &str, data: Option<&[u8]>) -> Self {
         let (version, content_hash) =
-            (next_version(self.version), hash_content(path.as_bytes(), data));
+            (next_version(self.version), self.hasher.content(path.as_bytes(), data));
         Self { mzxid: stamp.zxid, mtime: stamp.time, version, content_hash, ..*self }
     }
 
     pub fn with_acl(&self, acl: &AccessList) -> Self {
-        Self { aversion: next_version(self.aversion), acl_hash: acl.hash(), ..*self }
+        Self { aversion: next_version(self.aversion), acl_hash: acl.hash(self.hasher), ..*self }
     }
 
     pub fn with_child_added(&self, pzxid: Zxid) -> Self {
@@ -155,7 +158,7 @@ impl Meta {
             u64::from(high.cast_unsigned()) << 32 | u64::from(low.cast_unsigned())
         };
         let (kind, number) = self.lifetime.to_numbers();
-        hash_fields([
+        self.hasher.fields([
             self.czxid.0,
             self.mzxid.0,
             self.pzxid.0,
@@ -167,8 +170,6 @@ impl Meta {
             number,
             self.content_hash,
             self.acl_hash,
-            // xxh3 reads 16 bytes at a time, and is slower on reads that straddle these fields.
-            0,
         ])
     }
 }
@@ -184,13 +185,17 @@ pub struct SessionRecord {
 
 impl SessionRecord {
     /// What each write adds to the session's hash, which spares hashing the session every time.
-    pub(super) const HASH_PER_WRITE: u64 = 0x9e37_79b9_7f4a_7c15;
+    #[inline]
+    pub(super) fn hash_per_write(hasher: Hasher) -> u64 {
+        if hasher == Hasher::Off { 0 } else { 0x9e37_79b9_7f4a_7c15 }
+    }
 
-    pub(super) fn hash(&self, id: SessionId) -> u64 {
+    pub(super) fn hash(&self, hasher: Hasher, id: SessionId) -> u64 {
         let password = u128::from_le_bytes(self.password.0);
         let (low, high) = (password as u64, (password >> 64) as u64);
-        hash_fields([id.0, self.timeout.as_millis() as u64, low, high, self.attachment.0])
-            .wrapping_add(self.writes.wrapping_mul(Self::HASH_PER_WRITE))
+        hasher
+            .fields([id.0, self.timeout.as_millis() as u64, low, high, self.attachment.0])
+            .wrapping_add(self.writes.wrapping_mul(Self::hash_per_write(hasher)))
     }
 }
 
@@ -215,10 +220,10 @@ impl Members {
         Ok(Self { configuration, requested: r.flag()? })
     }
 
-    pub(super) fn hash(&self) -> u64 {
+    pub(super) fn hash(&self, hasher: Hasher) -> u64 {
         let mut encoded = Vec::new();
         self.encode(&mut encoded);
-        hash_bytes(&encoded)
+        hasher.bytes(&encoded)
     }
 }
 

@@ -2,10 +2,14 @@
 
 mod access;
 mod apply;
+mod compare;
 mod draft;
 mod meta;
 mod nodes;
 mod overlay;
+mod recount;
+#[cfg(feature = "sabotage")]
+mod sabotage;
 mod snapshot;
 
 use std::collections::BTreeSet;
@@ -16,13 +20,17 @@ pub use self::access::AccessList;
 use self::access::{AclTable, SharedAcl};
 use self::apply::Store;
 pub use self::apply::{Effect, EffectKind, Effects, Stamp};
+pub use self::compare::{Difference, How, Item, differences};
 pub use self::draft::Draft;
 use self::meta::{Lifetime, Meta};
 pub use self::meta::{Members, SessionRecord};
 use self::nodes::{Node, NodeId, Nodes};
+use self::recount::Recount;
+#[cfg(feature = "sabotage")]
+pub use self::sabotage::Sabotage;
 pub use self::snapshot::{Loader, SnapshotError, View};
-use crate::digest::Digest;
-use crate::model::{Acl, Perms, SessionId, Stat, Transaction, Zxid, path};
+use crate::digest::{Digest, Hasher};
+use crate::model::{Acl, Body, DigestSettings, Perms, SessionId, Stat, Transaction, Zxid, path};
 
 /// Where clients read the membership.
 pub const CONFIG_PATH: &str = "/zookeeper/config";
@@ -32,6 +40,7 @@ const BUILT_IN: [&str; 4] = ["/", "/zookeeper", "/zookeeper/quota", CONFIG_PATH]
 pub struct Tree {
     zxid: Zxid,
     digest: Digest,
+    digest_settings: DigestSettings,
     nodes: Nodes,
     acls: AclTable,
     sessions: HashMap<SessionId, SessionRecord>,
@@ -39,6 +48,8 @@ pub struct Tree {
     ephemerals: HashMap<SessionId, HashSet<NodeId>>,
     /// Childless containers and TTL znodes, by the time after which they go.
     reapable: BTreeSet<(i64, NodeId)>,
+    #[cfg(feature = "sabotage")]
+    drops_next_apply: bool,
 }
 
 /// A znode, lent for reading.
@@ -57,15 +68,21 @@ impl Default for Tree {
             let (perms, aversion) =
                 if path == CONFIG_PATH { (Perms::READ, -1) } else { (Perms::ALL, 0) };
             let acl = tree.acls.intern(&[Acl::anyone(perms)]);
-            let fresh =
-                Meta::created(Stamp::default(), Lifetime::Persistent, path, Some(b""), &acl);
+            let fresh = Meta::created(
+                tree.hasher(),
+                Stamp::default(),
+                Lifetime::Persistent,
+                path,
+                Some(b""),
+                &acl,
+            );
             let meta = Meta { num_children, aversion, ..fresh };
             let parent = path::parent(path).and_then(|parent| tree.nodes.find(parent));
             let id = tree.add_node(path, Some(b""), acl, &meta);
             parent.inspect(|&parent| tree.nodes.link(id, parent));
             tree.digest.add(meta.hash());
         }
-        tree.digest.add(tree.members.hash());
+        tree.digest.add(Recount::new(tree.digest_settings, &tree.members).digest.0);
         tree
     }
 }
@@ -75,12 +92,15 @@ impl Tree {
         Self {
             zxid: Zxid::ZERO,
             digest: Digest::default(),
+            digest_settings: DigestSettings::default(),
             nodes: Nodes::default(),
             acls: AclTable::default(),
             sessions: HashMap::default(),
             members: Members::default(),
             ephemerals: HashMap::default(),
             reapable: BTreeSet::new(),
+            #[cfg(feature = "sabotage")]
+            drops_next_apply: false,
         }
     }
 
@@ -91,6 +111,11 @@ impl Tree {
 
     pub fn digest(&self) -> Digest {
         self.digest
+    }
+
+    #[inline]
+    pub fn digest_settings(&self) -> DigestSettings {
+        self.digest_settings
     }
 
     pub fn node_count(&self) -> usize {
@@ -141,6 +166,13 @@ impl Tree {
         effects: &mut Effects<'a>,
     ) {
         self.zxid = zxid;
+        #[cfg(feature = "sabotage")]
+        if std::mem::take(&mut self.drops_next_apply) {
+            return;
+        }
+        if let Body::Digests(settings) = transaction.body {
+            self.change_digest_settings(settings);
+        }
         let stamp = Stamp { zxid, time: transaction.time };
         apply::body(self, stamp, transaction.author, &transaction.body, effects);
         apply::count_write(self, transaction.author);
@@ -166,7 +198,7 @@ impl Store for Tree {
 
     #[inline]
     fn meta(&self, id: NodeId) -> Meta {
-        self.nodes.get(id).meta()
+        self.nodes.get(id).meta(self.hasher())
     }
 
     #[inline]
@@ -239,6 +271,11 @@ impl Store for Tree {
     }
 
     #[inline]
+    fn hasher(&self) -> Hasher {
+        Hasher::of(self.digest_settings)
+    }
+
+    #[inline]
     fn digest_mut(&mut self) -> &mut Digest {
         &mut self.digest
     }
@@ -262,7 +299,7 @@ impl<'a> Znode<'a> {
 
     #[inline]
     pub fn stat(self) -> Stat {
-        self.node.meta().stat(self.data())
+        self.node.meta(Hasher::Off).stat(self.data())
     }
 
     #[inline]

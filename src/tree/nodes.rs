@@ -7,6 +7,7 @@ use triomphe::Arc;
 
 use super::access::SharedAcl;
 use super::meta::{Lifetime, Meta};
+use crate::digest::Hasher;
 use crate::model::Zxid;
 
 const CHUNK_NODES: usize = 128;
@@ -75,11 +76,11 @@ impl Node {
     }
 
     #[inline]
-    pub fn meta(&self) -> Meta {
+    pub fn meta(&self, hasher: Hasher) -> Meta {
         let Rare { pzxid, aversion, children_created, num_children, lifetime } =
             self.rare.as_deref().copied().unwrap_or_else(|| self.usual());
         let Self { czxid, mzxid, ctime, mtime, version, content_hash, .. } = *self;
-        let acl_hash = self.acl.hash();
+        let acl_hash = self.acl.hash(hasher);
         Meta {
             czxid,
             mzxid,
@@ -91,6 +92,7 @@ impl Node {
             children_created,
             num_children,
             lifetime,
+            hasher,
             content_hash,
             acl_hash,
         }
@@ -197,6 +199,10 @@ impl Nodes {
     #[inline]
     pub fn get_mut(&mut self, id: NodeId) -> &mut Node {
         self.slot(id).as_mut().expect("ids in use name znodes")
+    }
+
+    pub fn for_each_mut(&mut self, change: impl FnMut(&mut Node)) {
+        self.chunks.iter_mut().flat_map(Arc::make_mut).flatten().for_each(change);
     }
 
     pub fn children(&self, id: NodeId) -> &[NodeId] {

@@ -13,8 +13,8 @@ use super::Tree;
 use super::access::{AclTable, SharedAcl};
 use super::apply::Store;
 use super::meta::{Lifetime, Members, Meta, SessionRecord};
-use crate::digest::Digest;
-use crate::model::{Acl, SessionId, Zxid};
+use crate::digest::{Digest, Hasher};
+use crate::model::{Acl, DigestMode, SessionId, Zxid};
 
 /// Room for this many entries is kept when a generation is reused.
 const KEPT_ENTRIES: usize = 4096;
@@ -73,7 +73,9 @@ pub(super) struct Overlay {
     older: Generation,
     /// The last proposal that can have touched the older generation.
     older_through: Zxid,
-    hasher: RandomState,
+    path_hasher: RandomState,
+    /// Off unless digests are predicted.
+    hasher: Hasher,
     acls: AclTable,
     pub sessions: HashMap<SessionId, SessionRecord>,
     pub members: Members,
@@ -84,15 +86,17 @@ pub(super) struct Overlay {
 
 impl Overlay {
     pub fn new(tree: &Tree) -> Self {
+        let predicts = tree.digest_settings.mode == DigestMode::Realtime;
         Self {
             newer: Generation::default(),
             older: Generation::default(),
             older_through: Zxid::ZERO,
-            hasher: RandomState::new(),
+            path_hasher: RandomState::new(),
+            hasher: if predicts { Store::hasher(tree) } else { Hasher::Off },
             acls: AclTable::default(),
             sessions: tree.sessions.clone(),
             members: tree.members.clone(),
-            digest: tree.digest,
+            digest: if predicts { tree.digest } else { Digest::default() },
             undo: None,
         }
     }
@@ -139,14 +143,15 @@ impl Future<'_> {
     /// The entry for `path` in the newer generation, copied there if need be.
     #[inline]
     fn entry(&mut self, path: &str) -> usize {
-        let Overlay { newer, older, hasher, .. } = self.overlay;
-        let hash = hasher.hash_one(path);
+        let Overlay { newer, older, path_hasher, hasher, .. } = self.overlay;
+        let hash = path_hasher.hash_one(path);
         newer.find(hash, path).unwrap_or_else(|| {
             let znode = match older.find(hash, path) {
                 Some(entry) => older.entries[entry].znode.clone(),
-                None => {
-                    self.tree.get(path).map(|znode| (znode.node.meta(), znode.node.acl().clone()))
-                }
+                None => self
+                    .tree
+                    .get(path)
+                    .map(|znode| (znode.node.meta(*hasher), znode.node.acl().clone())),
             };
             newer.insert(hash, path, znode)
         })
@@ -235,6 +240,11 @@ impl Store for Future<'_> {
 
     fn members_mut(&mut self) -> &mut Members {
         &mut self.overlay.members
+    }
+
+    #[inline]
+    fn hasher(&self) -> Hasher {
+        self.overlay.hasher
     }
 
     #[inline]

@@ -3,15 +3,15 @@
 
 use std::collections::VecDeque;
 
-use ahash::HashMap;
-
-use super::access::{AccessList, SharedAcl};
+use super::access::SharedAcl;
+use super::apply::Store;
 use super::meta::{Lifetime, Members, Meta, SessionRecord};
 use super::nodes::{Chunk, Node, NodeId};
+use super::recount::Recount;
 use super::{Stamp, Tree, Znode};
-use crate::digest::{self, Digest, hash_content};
+use crate::digest::{self, Digest};
 use crate::model::codec::{Encode, Malformed, Reader};
-use crate::model::{Acl, Attachment, Password, SessionId, Zxid, path};
+use crate::model::{Acl, Attachment, DigestSettings, Password, SessionId, Zxid, path};
 
 const HEADER: u8 = 1;
 const SESSION: u8 = 2;
@@ -30,23 +30,24 @@ pub enum SnapshotError {
     Digest { zxid: Zxid, expected: Digest, actual: Digest },
 }
 
-/// The state at one zxid, unaffected by later writes, to be encoded on any thread.
+/// The state at one zxid, unaffected by later writes, to be encoded or checked on any thread.
 pub struct View {
     zxid: Zxid,
     expected: Digest,
-    actual: Digest,
+    recount: Recount,
     header: Vec<u8>,
-    sessions: Vec<(SessionId, SessionRecord)>,
+    pub(super) members: Members,
+    /// In order of id.
+    pub(super) sessions: Vec<(SessionId, SessionRecord)>,
     chunks: VecDeque<Chunk>,
     next_in_chunk: usize,
-    /// By address: its number, its hash computed afresh, and a hold that keeps the address its own.
-    acls: HashMap<usize, (u64, u64, SharedAcl)>,
 }
 
 impl View {
     pub fn of(tree: &Tree) -> Self {
         let mut header = vec![HEADER];
         header.varint(digest::SCHEME);
+        tree.digest_settings.encode(&mut header);
         header.fixed(tree.digest.0);
         header.varint(tree.node_count() as u64);
         tree.members.encode(&mut header);
@@ -55,13 +56,29 @@ impl View {
         Self {
             zxid: tree.zxid,
             expected: tree.digest,
-            actual: Digest(tree.members.hash()),
+            recount: Recount::new(tree.digest_settings, &tree.members),
             header,
+            members: tree.members.clone(),
             sessions,
             chunks: tree.nodes.chunks().iter().cloned().collect(),
             next_in_chunk: 0,
-            acls: HashMap::default(),
         }
+    }
+
+    pub(super) fn nodes(&self) -> impl Iterator<Item = &Node> {
+        self.chunks.iter().flat_map(|chunk| chunk.iter().flatten())
+    }
+
+    /// The scrub: checks the digest without encoding anything, for as long as `goes_on`.
+    pub fn verify(mut self, goes_on: impl Fn() -> bool) -> Result<(), SnapshotError> {
+        self.sessions.iter().for_each(|(id, record)| self.recount.add_session(*id, record));
+        for chunk in self.chunks {
+            if !goes_on() {
+                return Ok(());
+            }
+            chunk.iter().flatten().for_each(|node| _ = self.recount.add_node(node));
+        }
+        check_digest(self.zxid, self.expected, self.recount.digest)
     }
 
     pub fn zxid(&self) -> Zxid {
@@ -89,7 +106,7 @@ impl View {
                     self.next_in_chunk = 0;
                 }
             } else {
-                check_digest(self.zxid, self.expected, self.actual)?;
+                check_digest(self.zxid, self.expected, self.recount.digest)?;
                 break;
             }
         }
@@ -97,7 +114,7 @@ impl View {
     }
 
     fn encode_session(&mut self, id: SessionId, record: &SessionRecord, out: &mut Vec<u8>) {
-        self.actual.add(record.hash(id));
+        self.recount.add_session(id, record);
         out.push(SESSION);
         out.varint(id.0);
         out.millis(record.timeout);
@@ -107,16 +124,12 @@ impl View {
     }
 
     fn encode_node(&mut self, node: &Node, out: &mut Vec<u8>) {
-        let (acl, next_number) = (node.acl(), self.acls.len() as u64);
-        let &mut (acl_number, acl_hash, _) =
-            self.acls.entry(acl.heap_ptr().addr()).or_insert_with(|| {
-                out.push(ACL);
-                Acl::encode_list(acl.entries(), out);
-                (next_number, AccessList::hash_of(acl.entries()), acl.clone())
-            });
-        let meta =
-            Meta { content_hash: hash_content(node.path(), node.data()), acl_hash, ..node.meta() };
-        self.actual.add(meta.hash());
+        let new_acl_number = self.recount.acl_count();
+        let (meta, acl_number) = self.recount.add_node(node);
+        if acl_number == new_acl_number {
+            out.push(ACL);
+            Acl::encode_list(node.acl().entries(), out);
+        }
         out.push(ZNODE);
         out.bytes(node.path());
         out.nullable(node.data());
@@ -195,10 +208,11 @@ impl Loader {
         if r.varint()? != digest::SCHEME {
             return Err(Malformed("unknown digest scheme"));
         }
+        self.tree.digest_settings = DigestSettings::decode(r)?;
         self.expected = Some(Digest(r.fixed()?));
         self.tree.nodes.reserve(MAX_RESERVED_NODES.min(r.number()?));
         self.tree.members = Members::decode(r)?;
-        self.tree.digest.add(self.tree.members.hash());
+        self.tree.digest = Recount::new(self.tree.digest_settings, &self.tree.members).digest;
         Ok(())
     }
 
@@ -211,7 +225,7 @@ impl Loader {
             attachment: Attachment(r.fixed()?),
             writes: r.varint()?,
         };
-        self.tree.digest.add(record.hash(id));
+        self.tree.digest.add(record.hash(self.tree.hasher(), id));
         let former = self.tree.sessions.insert(id, record);
         former.map_or(Ok(()), |_| Err(Malformed("a session is listed twice")))
     }
@@ -233,7 +247,7 @@ impl Loader {
             aversion: r.int()?,
             children_created: r.int()?,
             num_children: r.int()?,
-            ..Meta::created(born, lifetime, path, data, &acl)
+            ..Meta::created(self.tree.hasher(), born, lifetime, path, data, &acl)
         };
         self.tree.digest.add(meta.hash());
         let id = self.tree.add_node(path, data, acl, &meta);

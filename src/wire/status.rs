@@ -19,7 +19,7 @@ const WORDS: [&str; 18] = [
 pub struct Word(&'static str);
 
 /// What the words tell of a server.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct ServerReport {
     /// `standalone`, `leader`, `follower`, `observer` or `read-only`; `None` while not serving.
     pub mode: Option<&'static str>,
@@ -31,6 +31,8 @@ pub struct ServerReport {
     pub sent: u64,
     /// The least, the mean and the greatest.
     pub latency_ms: (u64, f64, u64),
+    /// The digest log, oldest first.
+    pub digests: Vec<(Zxid, u64)>,
 }
 
 impl Word {
@@ -45,6 +47,11 @@ impl Word {
             ("isro", None) => "null".into(),
             ("isro", Some("read-only")) => "ro".into(),
             ("isro", Some(_)) => "rw".into(),
+            ("hash", _) => report
+                .digests
+                .iter()
+                .map(|(zxid, digest)| format!("{:x}: {}\n", zxid.0, digest.cast_signed()))
+                .collect(),
             ("envi", _) => environment(),
             ("srvr", None) => NOT_SERVING.into(),
             ("srvr", Some(mode)) => summary(mode, report),

@@ -132,6 +132,9 @@ impl Leader {
             (Message::Forward(request), LearnerPhase::Serving) => {
                 context.events.push_back(Event::Forwarded(request));
             }
+            (Message::Report(report), LearnerPhase::Serving) => {
+                context.events.push_back(Event::Reported { from, report });
+            }
             (Message::Confirm { probe, note }, LearnerPhase::Serving) => {
                 self.confirm(context, from, probe, note);
             }

@@ -177,7 +177,9 @@ impl Learner {
     }
 
     fn begin_sync(&mut self, context: &mut Context, ensemble: EnsembleId, common: Option<Zxid>) {
-        match (common, context.log.snapshot()) {
+        // An empty follower is quicker served by a snapshot than by all of history.
+        let snapshot = context.log.snapshot();
+        match (common.filter(|&after| after != Zxid::ZERO || snapshot.is_none()), snapshot) {
             (Some(after), _) => {
                 (self.sent, self.phase) = (after, Phase::CatchingUp);
                 context.send(self.id, Message::Diff { ensemble, after });

@@ -58,6 +58,8 @@ pub enum Message {
     Ack(Zxid),
     Commit(Zxid),
     Forward(Bytes),
+    /// Like `Forward`, but the leader is told who sent it.
+    Report(Bytes),
     /// The forgetful follower holds a record committed without it, and may count again.
     Reinstate,
 
@@ -110,10 +112,12 @@ impl Message {
             Self::Confirmed { probe, zxid } => head(18, &[*probe, zxid.0]),
             Self::Ping(round) => head(19, &[*round]),
             Self::Pong(round) => head(20, &[*round]),
+            Self::Report(_) => head(21, &[]),
         }
         match self {
             Self::SnapshotBlock { block: bulk, .. }
             | Self::Forward(bulk)
+            | Self::Report(bulk)
             | Self::Confirm { note: bulk, .. } => Some(bulk),
             Self::Propose { batch, .. } => Some(batch.bytes()),
             _ => None,
@@ -153,6 +157,7 @@ impl Message {
             18 => Self::Confirmed { probe: r.varint()?, zxid: zxid(r)? },
             19 => Self::Ping(r.varint()?),
             20 => Self::Pong(r.varint()?),
+            21 => Self::Report(bulk(r)),
             _ => return Err(Malformed("unknown peer message")),
         })
     }

@@ -84,6 +84,11 @@ pub enum Output {
 pub enum Event {
     /// On the leader: what some server passed to [`Zab::forward`].
     Forwarded(Bytes),
+    /// On the leader: what a server passed to [`Zab::report`].
+    Reported {
+        from: ServerId,
+        report: Bytes,
+    },
     /// On the leader: the note of some server's [`Zab::confirm`].
     Note(Bytes),
     /// A quorum still backed the leader after `probe` was sent, and `zxid` was its latest proposal.
@@ -259,13 +264,33 @@ impl Zab {
 
     /// Passes `request` to the leader, which may be this server. It is lost if service ends.
     pub fn forward(&mut self, request: Bytes) {
-        match self.service() {
-            Some(Service { leader, .. }) if leader == self.context.id => {
-                self.context.events.push_back(Event::Forwarded(request));
+        self.tell_leader(request, Message::Forward, Event::Forwarded);
+    }
+
+    /// As [`Zab::forward`], for what the leader must know the sender of.
+    pub fn report(&mut self, report: Bytes) {
+        let from = self.context.id;
+        self.tell_leader(report, Message::Report, |report| Event::Reported { from, report });
+    }
+
+    fn tell_leader(
+        &mut self,
+        bytes: Bytes,
+        message: fn(Bytes) -> Message,
+        event: impl FnOnce(Bytes) -> Event,
+    ) {
+        match self.service().map(|service| service.leader) {
+            Some(leader) if leader == self.context.id => {
+                self.context.events.push_back(event(bytes))
             }
-            Some(Service { leader, .. }) => self.context.send(leader, Message::Forward(request)),
+            Some(leader) => self.context.send(leader, message(bytes)),
             None => {}
         }
+    }
+
+    /// Whether the servers that satisfy `agrees`, this one not excepted, are a quorum.
+    pub fn is_quorum(&self, agrees: impl Fn(ServerId) -> bool) -> bool {
+        self.context.quorum_value(agrees)
     }
 
     /// Passes `note` to the leader and asks for [`Event::Confirmed`]. It is lost if service ends.

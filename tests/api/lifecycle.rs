@@ -86,7 +86,7 @@ fn what_keeps_a_server_from_opening_is_named() {
     first.session().unwrap().create("/a", "kept").wait().unwrap();
     first.close();
     let grown = (1..=3)
-        .fold(Config::new(scratch.path()).id(1), |config, id| config.member(id, &free_address()));
+        .fold(Config::new(scratch.path()).id(1), |config, id| config.member(id, free_address()));
     assert!(refusal(&grown).1.contains("belongs to a lone server"));
     assert_eq!(data(&Server::open(scratch.path()).unwrap().session().unwrap(), "/a"), "kept");
 }

@@ -4,4 +4,5 @@ mod ensembles;
 mod harness;
 mod lifecycle;
 mod operations;
+mod repair;
 mod watches;

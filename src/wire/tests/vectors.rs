@@ -165,6 +165,7 @@ fn status_words() {
     let answer = |word: &[u8; 4], report| Word::parse(*word).unwrap().answer(report);
     let idle = ServerReport::default();
     let serving = ServerReport {
+        digests: vec![(Zxid(0x180), 7), (Zxid(0x200), u64::MAX)],
         mode: Some("leader"),
         zxid: Zxid(0x1_0000_00ab),
         node_count: 5,
@@ -185,6 +186,7 @@ fn status_words() {
         answer(b"srvr", &idle),
         "This ZooKeeper instance is not currently serving requests\n"
     );
+    assert_eq!(answer(b"hash", &serving), "180: 7\n200: -1\n");
     assert_eq!([answer(b"isro", &idle), answer(b"isro", &serving)], ["null", "rw"]);
     assert_eq!(answer(b"ruok", &idle), "imok");
     assert!(
