@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use super::court::Report;
 use super::ledger::{Cause, Finding, Trial};
-use super::{Replica, Sink};
+use super::{OnDamage, Replica, Sink};
 use crate::digest::Digest;
 use crate::model::{DigestMode, Error, ErrorCode, Tick, Zxid};
 use crate::tree::{SnapshotError, Tree, View};
@@ -29,10 +29,10 @@ pub enum Incident {
 
 /// How a replica that has stopped over its digest gets a sound state.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Remedy {
+pub(super) enum Remedy {
     /// From its own disk.
     Rebuild,
-    /// From the majority: recover with [`OnDamage::Discard`](super::OnDamage::Discard).
+    /// From the majority.
     Refetch,
 }
 
@@ -102,9 +102,13 @@ impl<T> Replica<T> {
         self.integrity.alarm.map(|(finding, _)| finding).or(self.ledger.finding())
     }
 
-    /// What its [`Replica::failure`] calls for, if that is a wrong digest.
-    pub fn remedy(&self) -> Option<Remedy> {
-        self.integrity.alarm.map(|(_, remedy)| remedy)
+    /// How to recover from its [`Replica::failure`].
+    pub fn on_damage(&self) -> OnDamage {
+        match (self.integrity.alarm, self.zab.memberships().next()) {
+            (Some((_, Remedy::Refetch)), _) => OnDamage::Discard,
+            (_, members) => members
+                .map_or(OnDamage::Refuse, |members| OnDamage::among(members, self.options.zab.id)),
+        }
     }
 
     pub fn next_incident(&mut self) -> Option<Incident> {

@@ -4,7 +4,7 @@ use super::RECORD_WEIGHT;
 use super::commit::decode;
 use super::ledger::Ledger;
 use crate::journal::{self, Disk, Journal, Restore, SnapshotWriter};
-use crate::model::{Error, ErrorCode, Result, Zxid};
+use crate::model::{Error, ErrorCode, Membership, Result, ServerId, Zxid};
 use crate::tree::{Effects, Loader, SnapshotError, Tree, View};
 use crate::zab::Stored;
 
@@ -27,6 +27,15 @@ pub enum OnDamage {
     Salvage,
     /// The files are sound but their contents were outvoted: set them all aside, as if damaged.
     Discard,
+}
+
+impl OnDamage {
+    /// Damage is set aside only where the other voters can make a quorum that supplies the rest.
+    pub fn among(members: &Membership, id: ServerId) -> Self {
+        let voters = members.voters();
+        let others = voters.iter().filter(|&&voter| voter != id).count();
+        if 2 * others > voters.len() { Self::Salvage } else { Self::Refuse }
+    }
 }
 
 /// Opens the journal and rebuilds the tree from it, checking the digest after every transaction.

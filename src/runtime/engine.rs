@@ -15,10 +15,10 @@ use super::mailbox::{Letter, SocketId, SocketWaker};
 use super::outlets::{Outlets, Replica};
 use super::peers::Peers;
 use super::status::{Role, ServerEvent, Standing};
-use super::{Handle, embedded, on_damage};
+use super::{Handle, embedded};
 use crate::config::Settings;
 use crate::model::{Error, ErrorCode, Tick};
-use crate::replica::{Incident, OnDamage, Remedy};
+use crate::replica::Incident;
 use crate::tree::View;
 use crate::zab::{DiskEvent, DiskOp, Output};
 
@@ -241,13 +241,9 @@ impl Engine {
             (Some(_), Some(disk)) => {
                 self.run.is_reopening = true;
                 self.peers.close_all();
-                let on_damage = match self.replica.remedy() {
-                    Some(Remedy::Refetch) => OnDamage::Discard,
-                    _ => on_damage(self.replica.zab().memberships().next(), self.settings.id),
-                };
                 let suspect = || View::of(&self.replica.shared().inspect().tree);
                 disk.reopen(
-                    on_damage,
+                    self.replica.on_damage(),
                     self.replica.finding().map(|finding| Evidence { finding, suspect: suspect() }),
                 );
             }

@@ -217,7 +217,7 @@ fn open_storage(settings: &Settings) -> Result<Option<Storage>> {
         disk: FileDisk::open(&dirs.data, &dirs.log)?,
         data_directory: dirs.data.clone(),
         options: journal_options(settings),
-        on_damage: on_damage(Some(&settings.membership), settings.id),
+        on_damage: OnDamage::among(&settings.membership, settings.id),
     }))
 }
 
@@ -228,13 +228,6 @@ fn journal_options(settings: &Settings) -> journal::Options {
         retain_snapshots: settings.retain_snapshots,
         salt_seed: 0,
     }
-}
-
-/// Damage is set aside only where the other voters can make a quorum that supplies the rest.
-fn on_damage(members: Option<&Membership>, id: ServerId) -> OnDamage {
-    let voters = members.map(Membership::voters).unwrap_or_default();
-    let others = voters.iter().filter(|&&voter| voter != id).count();
-    if 2 * others > voters.len() { OnDamage::Salvage } else { OnDamage::Refuse }
 }
 
 /// The journal says who the members are. Settings that disagree are refused where going on would

@@ -46,6 +46,8 @@ impl Node {
             max_watches_per_client: 8,
             snapshot_after_bytes: 1000,
             reap_interval: Duration::from_secs(1),
+            digest: Default::default(),
+            scrub_interval: None,
             super_digest: Some("super:D/InIHSb7yEEbrWz8b9l71RjZJU=".into()),
         };
         let replica = Replica::new(options, recovered, [id.0 as u8; 32], now);

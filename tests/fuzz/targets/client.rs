@@ -68,6 +68,7 @@ fuzz_target!(init: seed(seeds()), |input: &[u8]| {
     }
     node.settle();
     assert_eq!(node.replica.failure(), None);
+    assert_eq!(node.replica.finding(), None);
     assert_eq!(node.replica.outstanding(), 0);
     let state = node.replica.shared().inspect();
     assert_sound(&state.tree);

@@ -1,6 +1,6 @@
 //! Judging a reply against the committed history.
 
-use zoolet::digest::hash_bytes;
+use zoolet::digest::Hasher;
 use zoolet::model::ErrorCode::{self, *};
 use zoolet::model::{
     ANY_VERSION, Body, Query, Read, Request, SessionId, Transaction, Write, Zxid, path,
@@ -104,7 +104,8 @@ impl Ledger {
                 outcome.stat == Some(version.stat)
                     && match read.query {
                         Query::Data { .. } => {
-                            outcome.data.as_deref().map(hash_bytes) == version.data
+                            outcome.data.as_deref().map(|bytes| Hasher::Xxh3.bytes(bytes))
+                                == version.data
                         }
                         Query::Children { .. } => hash_names(names) == version.children,
                         _ => true,

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use ahash::{HashMap, HashSet};
 use bytes::Bytes;
-use zoolet::digest::hash_bytes;
+use zoolet::digest::Hasher;
 use zoolet::model::{
     Batch, Body, Epoch, EventKind, Membership, SessionId, Stat, Transaction, Zxid, path,
 };
@@ -56,7 +56,7 @@ pub struct Ledger {
 
 /// Stands for a set of names.
 pub fn hash_names<'a>(names: impl Iterator<Item = &'a [u8]>) -> u64 {
-    names.map(hash_bytes).fold(0, u64::wrapping_add)
+    names.map(|bytes| Hasher::Xxh3.bytes(bytes)).fold(0, u64::wrapping_add)
 }
 
 /// Invariant 11: the running digest is the one that hashing everything gives.
@@ -282,7 +282,7 @@ impl Ledger {
 fn version_in(tree: &Tree, path: &str) -> Option<Version> {
     tree.get(path).map(|znode| Version {
         stat: znode.stat(),
-        data: znode.data().map(hash_bytes),
+        data: znode.data().map(|bytes| Hasher::Xxh3.bytes(bytes)),
         children: hash_names(znode.child_names().into_iter()),
     })
 }

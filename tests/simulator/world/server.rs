@@ -3,14 +3,14 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
-use zoolet::model::{Connect, Credentials, ErrorCode, Membership, Now, ServerId, Tick};
-use zoolet::replica::{self, Channel, Recovered, Replica};
+use zoolet::model::{Connect, Credentials, Membership, Now, ServerId, Tick};
+use zoolet::replica::{self, Channel, OnDamage, Recovered, Replica};
 use zoolet::watch::ClientId;
 use zoolet::zab::{self, Output, Status};
 
 use super::network::{Link, Peer};
 use super::notice::{Notice, Notices};
-use super::storage::{DiskNews, Storage, on_damage};
+use super::storage::{DiskNews, Storage};
 use super::{Id, MAX_SERVERS, MS, NEVER, Sim, Time};
 use crate::fake_disk::FakeDisk;
 use crate::oracle::{Mark, Witness};
@@ -240,7 +240,7 @@ impl Sim {
         self.servers[id].misapplies = false;
         let sound = super::faults::corrupt(&mut replica.shared().write().tree);
         replica.apply(notices);
-        let has_stopped = replica.failure().map(|e| e.code()) == Some(ErrorCode::DataInconsistency)
+        let has_stopped = replica.finding().is_some()
             && replica.shared().read().is_none()
             && notices.0.iter().all(|(_, notice)| notice.shows() <= sound);
         assert!(has_stopped, "digest: server {id} went on answering from a corrupt tree");
@@ -255,7 +255,7 @@ impl Sim {
                 self.servers[id].witness.note_failure(id, &error);
                 process.is_reopening = true;
                 (0..self.servers.len()).for_each(|peer| self.close_link(process, peer));
-                self.reopen(id, on_damage(process.replica.zab().memberships().next(), id));
+                self.reopen(id, process.replica.on_damage());
             }
             None => {
                 if let Some(view) = process.replica.next_snapshot() {
@@ -268,7 +268,7 @@ impl Sim {
     fn boot(&mut self, id: Id) {
         self.servers[id].due = self.now + 100 * MS;
         self.servers[id].inbox.clear();
-        let on_damage = on_damage(Some(&self.servers[id].configured), id);
+        let on_damage = OnDamage::among(&self.servers[id].configured, ServerId(id as u64));
         let Some(recovered) = self.open_journal(id, on_damage) else { return };
         let replica = self.new_replica(id, recovered);
         self.servers[id].due = self.now;
@@ -297,6 +297,8 @@ impl Sim {
             snapshot_after_bytes: self.params.snapshot_after_bytes,
             reap_interval: Duration::from_millis(300),
             super_digest: None,
+            digest: Default::default(),
+            scrub_interval: None,
         };
         let mut seed = [0; 32];
         self.rng.fill(&mut seed);

@@ -2,8 +2,8 @@
 //! disk when its time is up, so a crash finds it not begun, done, or cut at any one operation.
 
 use zoolet::journal::{self, Journal};
-use zoolet::model::{Error, ErrorCode, Membership, Result, ServerId, Zxid};
-use zoolet::replica::{self, OnDamage, Recovered};
+use zoolet::model::{Error, ErrorCode, Result, ServerId, Zxid};
+use zoolet::replica::{self, NoSnapshot, OnDamage, Recovered};
 use zoolet::tree::View;
 use zoolet::zab::{DiskEvent, DiskOp};
 
@@ -18,7 +18,7 @@ const LAST_RETRY: Time = 2 * SECOND;
 
 pub(super) enum DiskNews {
     Event(DiskEvent),
-    Snapshot(Result<Zxid>),
+    Snapshot(Result<Zxid, NoSnapshot>),
     Failed(Error),
     Reopened(Box<Recovered>),
 }
@@ -50,12 +50,6 @@ impl Storage {
     pub fn stop(&mut self) {
         *self = Self::default();
     }
-}
-
-pub(super) fn on_damage(members: Option<&Membership>, id: Id) -> OnDamage {
-    let voters = members.map(Membership::voters).unwrap_or_default();
-    let others = voters.iter().filter(|voter| voter.0 != id as u64).count();
-    if 2 * others > voters.len() { OnDamage::Salvage } else { OnDamage::Refuse }
 }
 
 impl Sim {
