@@ -23,8 +23,6 @@ use crate::zab::Zab;
 const CLIENT_WEIGHT: usize = 4 << 20;
 /// While the server holds this much in unanswered writes, each client gets one request at a time.
 const OUTBOX_BYTES: usize = 32 << 20;
-/// One multiRead may ask for this much.
-const MULTI_READ_BYTES: usize = 32 << 20;
 
 pub(super) struct Front<T> {
     pub clients: HashMap<ClientId, Client<T>>,
@@ -264,13 +262,8 @@ impl<T> Front<T> {
                 client.writes_sent += 1;
                 client.enqueue(tag, size, Waits::Write(chunk));
             }
-            Route::Here(mut read) => {
+            Route::Here(read) => {
                 let state = shared.inspect();
-                if matches!(read.query, Query::Multi(_))
-                    && state.answer_size(&read) > MULTI_READ_BYTES
-                {
-                    read.query = Query::Refused(ErrorCode::QuotaExceeded);
-                }
                 if client.queue.is_empty() && self.probes.is_done(probe) {
                     client.answer(&state, tag, &read, sink);
                 } else {

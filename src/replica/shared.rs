@@ -13,6 +13,9 @@ use crate::model::{
 use crate::tree::{Tree, Znode};
 use crate::watch::{ClientId, Watcher, Watches};
 
+/// The most that one multiRead may be answered with.
+const MULTI_READ_BYTES: usize = 32 << 20;
+
 /// Readers on different threads take different shards of the lock, so that they share no cache
 /// line. The replica takes all shards once for each batch of transactions.
 pub struct Shared(ShardedLock<State>);
@@ -146,7 +149,20 @@ impl State {
                 self.restore_watches(who, held, fire).map(|()| Reply::Done)?
             }
             Query::Multi(ref parts) => {
-                Reply::MultiRead(parts.iter().map(|part| self.answer(who, part, fire)).collect())
+                let mut budget = MULTI_READ_BYTES;
+                let answer_part = |part| {
+                    let answer = self.answer(who, part, fire);
+                    let size = match &answer {
+                        Ok(Reply::Data(data, _)) => data.map_or(0, <[u8]>::len),
+                        Ok(Reply::Children(names, _)) => {
+                            names.iter().map(|name| 16 + name.len()).sum()
+                        }
+                        _ => 0,
+                    };
+                    budget = budget.checked_sub(size).ok_or(QuotaExceeded)?;
+                    Ok(answer)
+                };
+                Reply::MultiRead(parts.iter().map(answer_part).collect::<Result<_, _>>()?)
             }
             Query::Sync => Reply::Synced(path),
             Query::Ping => Reply::Done,
@@ -160,6 +176,7 @@ impl State {
         match &read.query {
             Query::Data { .. } => znode().and_then(Znode::data).map_or(0, <[u8]>::len),
             Query::Children { .. } => znode().map_or(0, |znode| 32 * znode.children().len()),
+            Query::Acl => znode().map_or(0, |znode| 64 * znode.acl().entries().len()),
             Query::Multi(parts) => parts.iter().map(|part| 128 + self.answer_size(part)).sum(),
             // Counting is costly too, so only a few of these may be answered in one go.
             Query::SetWatches(_) | Query::Ephemerals | Query::DescendantCount => 128 << 10,

@@ -171,3 +171,14 @@ def test_10000_sessions_connect_and_then_expire_with_100000_ephemerals(cluster, 
             assert reported(leader, "Connections") > 10_000
             assert writer.zk.exists("/owned").numChildren == 100_000
             until_childless(writer.zk, "/owned")
+
+
+def test_a_multi_read_is_limited_even_behind_the_write_that_makes_it_large(cluster):
+    multi_read = 22
+    with Raw(cluster(1).leader()) as zk:
+        zk.create("/a")
+        part = (raw.GET, raw.sized("/a") + b"\0")
+        grow = raw.request(raw.SET, raw.sized("/a") + raw.sized(bytes(MEGABYTE)) + raw.ints(-1))
+        zk.socket.sendall(grow + raw.request(multi_read, raw.multi(*[part] * 50_000)))
+        assert [zk.reply().error, zk.reply().error] == [0, raw.QUOTA_EXCEEDED]
+        assert len(zk.must(multi_read, raw.multi(*[part] * 30))) > 30 * MEGABYTE
