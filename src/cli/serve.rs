@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 use tracing::Level;
-use zoolet::{Config, Server};
+use zoolet::{Config, Server, ServerEvent};
 
 use crate::Outcome;
 
@@ -41,6 +41,13 @@ pub fn run(options: &Options) -> Outcome {
             tracing::warn!(%id, "Zoolet {version} has no client port: set clientPort to open one")
         }
     }
+    // Exiting lets a supervisor see that the server needs help.
+    let waiting = signals.handle();
+    server.on_event(move |event| {
+        if let ServerEvent::GaveUp(_) = event {
+            waiting.close();
+        }
+    })?;
     signals.forever().next();
     let failure = server.status().failure;
     server.close();

@@ -66,8 +66,10 @@ impl Proposer {
         now: Tick,
     ) -> Self {
         let (stored, configured) = (tree.members(), &options.zab.founders);
-        let has_moved = !stored.requested
-            && is_same_servers_elsewhere(&stored.configuration.members, configured);
+        let moved = || {
+            reconfig::readdressed(&stored.configuration.members, configured)
+                .filter(|_| !stored.requested)
+        };
 
         Self {
             draft: Draft::new(tree),
@@ -75,7 +77,7 @@ impl Proposer {
             court: Court::new(ledger, tree.digest_settings()),
             owes_record: false,
             expiry: Expiry::of(tree, now),
-            founders: (!is_founded || has_moved).then(|| configured.clone()),
+            founders: if is_founded { moved() } else { Some(configured.clone()) },
             next_reap: now,
             reap_interval: options.reap_interval,
         }
@@ -302,15 +304,4 @@ impl Proposer {
         let transaction = self.draft.prepare(round.tree, stamp, author, who, body);
         round.batch.push(zxid, |out| transaction.encode(out));
     }
-}
-
-/// Whether the settings name the stored servers, in the same roles, but at other addresses. A lone
-/// server that is given a member line of its own counts too: that is how it starts to grow.
-fn is_same_servers_elsewhere(stored: &Membership, configured: &Membership) -> bool {
-    let roles = |members: &Membership| {
-        members.members().iter().map(|m| (m.id, m.observer)).collect::<Vec<_>>()
-    };
-    let is_lone = |members: &Membership| members.members().len() <= 1;
-    stored != configured
-        && (roles(stored) == roles(configured) || is_lone(stored) && is_lone(configured))
 }

@@ -1,4 +1,4 @@
-//! Working out the membership that a reconfig request asks for.
+//! Working out the next membership.
 
 use std::collections::BTreeMap;
 
@@ -24,12 +24,29 @@ pub fn members_after(present: &Membership, change: &Reconfig) -> Result<Membersh
         return Err("no member would be left; an ensemble needs a voter".into());
     }
     let members = Membership::new(members.into_values().collect());
-    if members.members().is_empty() {
-        // That is a lone server's membership: each server would go on by itself.
-        return Err("no server would be left".into());
-    }
+
     members.check()?;
     Ok(members)
+}
+
+/// The stored servers at the addresses that the settings give them, if those differ and the settings
+/// name the same servers in the same roles. A lone server that is given a member line of its own
+/// counts too: that is how it starts to grow.
+pub(super) fn readdressed(stored: &Membership, configured: &Membership) -> Option<Membership> {
+    let roles = |members: &Membership| {
+        members.members().iter().map(|m| (m.id, m.observer)).collect::<Vec<_>>()
+    };
+    let is_lone = |members: &Membership| members.members().len() <= 1;
+    // A server that calls itself 0.0.0.0 says where it listens, not where it is.
+    let locate = |member: &Member| match stored.get(member.id) {
+        Some(known) if member.peer.is_wildcard() => {
+            Member { peer: known.peer.clone(), ..member.clone() }
+        }
+        _ => member.clone(),
+    };
+    let members = Membership::new(configured.members().iter().map(locate).collect());
+    let are_the_same = roles(stored) == roles(configured) || is_lone(stored) && is_lone(configured);
+    (are_the_same && members != *stored).then_some(members)
 }
 
 fn items(list: &Option<String>) -> impl Iterator<Item = &str> {
@@ -38,4 +55,23 @@ fn items(list: &Option<String>) -> impl Iterator<Item = &str> {
 
 fn parse_id(text: &str) -> Result<ServerId, String> {
     text.parse().map(ServerId).map_err(|_| format!("{text:?} is not a server id"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn members(hosts: &[&str]) -> Membership {
+        let member = |(id, host)| Member::parse(ServerId(id), &format!("{host}:2888")).unwrap();
+        Membership::new((1..).zip(hosts).map(member).collect())
+    }
+
+    #[test]
+    fn settings_change_addresses_but_not_members_and_never_to_a_wildcard() {
+        let stored = members(&["0.0.0.0", "b", "c"]);
+        let located = members(&["a", "b", "c"]);
+        assert_eq!(readdressed(&stored, &members(&["a", "0.0.0.0", "c"])), Some(located.clone()));
+        assert_eq!(readdressed(&located, &stored), None);
+        assert_eq!(readdressed(&located, &members(&["x", "y"])), None);
+    }
 }

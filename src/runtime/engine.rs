@@ -281,6 +281,7 @@ impl Engine {
             leader: replica.leader(),
             votes: is_voter && !replica.zab().status().promises.forgetful,
             divergences: run.published.divergences + (incidents.len() - repairs) as u64,
+            has_given_up: run.final_failure.is_some(),
             repairs: run.published.repairs + repairs as u64,
             failure: run.final_failure.as_ref().or(replica.failure()).cloned().or_else(doubt),
         };
@@ -297,11 +298,16 @@ impl Engine {
                 Incident::Repaired(zxid) => ServerEvent::Repaired { zxid },
             });
         }
-        if let Some(failure) = standing
-            .failure
-            .filter(|failure| role == Role::Stopped && before.failure.as_ref() != Some(failure))
-        {
-            (self.announce)(ServerEvent::Failed(failure));
+        if let Some(failure) = standing.failure.filter(|failure| {
+            role == Role::Stopped
+                && (before.failure.as_ref() != Some(failure)
+                    || before.has_given_up != standing.has_given_up)
+        }) {
+            (self.announce)(if standing.has_given_up {
+                ServerEvent::GaveUp(failure)
+            } else {
+                ServerEvent::Failed(failure)
+            });
         }
         if (role, standing.leader) != (before.role, before.leader) {
             (self.announce)(ServerEvent::RoleChanged { role, leader: standing.leader });
@@ -323,7 +329,7 @@ impl Drop for Engine {
             failure: failure.clone(),
             ..last
         };
-        failure.into_iter().for_each(|failure| (self.announce)(ServerEvent::Failed(failure)));
+        failure.into_iter().for_each(|failure| (self.announce)(ServerEvent::GaveUp(failure)));
         for letter in self.handle.mailbox.close() {
             if let Letter::Command(_, command) = letter {
                 command.refuse(code);

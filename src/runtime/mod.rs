@@ -79,7 +79,7 @@ impl Handle {
     }
 
     pub fn status(&self) -> Status {
-        let Standing { role, leader, votes, failure, divergences, repairs } =
+        let Standing { role, leader, votes, failure, divergences, repairs, .. } =
             self.standing.lock().clone();
         let tree = &self.shared.inspect().tree;
         let members = tree.members().configuration.members.clone();

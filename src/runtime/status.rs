@@ -96,8 +96,10 @@ pub enum ServerEvent {
     Diverged { zxid: Zxid, description: String },
     /// It serves again, with a state that agrees as of `zxid`.
     Repaired { zxid: Zxid },
-    /// It has stopped for another reason, such as a full disk.
+    /// It has stopped for another reason, such as a full disk, and keeps trying to start again.
     Failed(Error),
+    /// It has stopped for good. Close it, and open it again once the cause is mended.
+    GaveUp(Error),
 }
 
 /// The part of a [`Status`] that only the engine knows.
@@ -108,5 +110,6 @@ pub(super) struct Standing {
     pub votes: bool,
     pub divergences: u64,
     pub repairs: u64,
+    pub has_given_up: bool,
     pub failure: Option<Error>,
 }

@@ -1,9 +1,11 @@
 use std::sync::mpsc::{Receiver, channel};
 
 use zoolet::tree::Sabotage;
-use zoolet::{DigestHash, DigestMode, DigestSettings, EventKind, Role, Server, ServerEvent};
+use zoolet::{
+    DigestHash, DigestMode, DigestSettings, ErrorCode, EventKind, Role, Server, ServerEvent,
+};
 
-use crate::harness::{Cluster, data, next, record, until};
+use crate::harness::{Cluster, code, data, lone, next, record, until};
 
 fn incidents(server: &Server) -> Receiver<ServerEvent> {
     let (sender, events) = channel();
@@ -122,4 +124,19 @@ fn digest_settings_change_when_a_majority_is_configured_so_and_not_before() {
             assert!((1..=3).all(|id| cluster.server(id).status().divergences == 0));
         }
     }
+}
+
+#[test]
+fn a_server_in_memory_that_diverges_stops_for_good() {
+    let (server, zk) = lone();
+    let (events, (_watch, feed)) = (incidents(&server), record(&zk, "/"));
+    server.sabotage(Sabotage::DropNextApply).unwrap();
+    assert_eq!(code(zk.create("/a", "")), ErrorCode::ConnectionLoss);
+    assert!(matches!(next(&events), ServerEvent::Diverged { .. }));
+    assert!(matches!(next(&events), ServerEvent::GaveUp(_)));
+    assert_eq!(next(&feed).kind, EventKind::Ended);
+    assert_eq!(
+        (code(zk.get("/")), server.status().role),
+        (ErrorCode::DataInconsistency, Role::Stopped)
+    );
 }
