@@ -86,7 +86,7 @@ def test_a_server_that_hangs_up_on_its_peers_does_not_fill_their_logs(cluster):
     ensemble = cluster()
     (full, healthy), leader = ensemble.followers(), ensemble.leader()
     limit_file_size(full, 100_000)
-    fill(leader, "/a", 300)
+    fill(leader, "/a", 1, size=200_000)
     # It tries its disk again after ever longer pauses, and in between it wants no links.
     until(lambda: log(full).count("started again from disk") >= 7)
     assert log(healthy).count("lost the link") < 30
