@@ -8,6 +8,7 @@ mod digest_settings;
 mod error;
 mod ids;
 mod membership;
+mod names;
 mod operation;
 pub mod path;
 mod stat;
@@ -22,6 +23,7 @@ pub use digest_settings::{DigestHash, DigestMode, DigestSettings};
 pub use error::{Error, ErrorCode, Result};
 pub use ids::{Attachment, EnsembleId, Epoch, FeedId, Password, ServerId, SessionId, Zxid};
 pub use membership::{Address, Member, Membership};
+pub use names::Names;
 pub use operation::{
     ANY_VERSION, Connect, CreateMode, EventKind, Query, Read, Reconfig, Reply, Request, SetWatches,
     WatchKinds, Write,

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use std::ops::BitOr;
 use std::time::Duration;
 
-use super::{Acl, AclList, ErrorCode, FeedId, Password, SessionId, Stat, Zxid};
+use super::{Acl, AclList, ErrorCode, FeedId, Names, Password, SessionId, Stat, Zxid};
 
 /// As an expected version, matches every version.
 pub const ANY_VERSION: i32 = -1;
@@ -245,7 +245,7 @@ pub enum Reply<'a> {
     Done,
     Stat(Stat),
     Data(Option<&'a [u8]>, Stat),
-    Children(Vec<&'a [u8]>, Stat),
+    Children(Names<'a>, Stat),
     Acl(Cow<'a, [Acl]>, Stat),
     Count(i32),
     Paths(Vec<&'a [u8]>),

@@ -154,9 +154,7 @@ impl State {
                     let answer = self.answer(who, part, fire);
                     let size = match &answer {
                         Ok(Reply::Data(data, _)) => data.map_or(0, <[u8]>::len),
-                        Ok(Reply::Children(names, _)) => {
-                            names.iter().map(|name| 16 + name.len()).sum()
-                        }
+                        Ok(Reply::Children(names, _)) => names.packed().len(),
                         _ => 0,
                     };
                     budget = budget.checked_sub(size).ok_or(QuotaExceeded)?;

@@ -30,7 +30,9 @@ use self::recount::Recount;
 pub use self::sabotage::Sabotage;
 pub use self::snapshot::{Loader, SnapshotError, View};
 use crate::digest::{Digest, Hasher};
-use crate::model::{Acl, Body, DigestSettings, Perms, SessionId, Stat, Transaction, Zxid, path};
+use crate::model::{
+    Acl, Body, DigestSettings, Names, Perms, SessionId, Stat, Transaction, Zxid, path,
+};
 
 /// Where clients read the membership.
 pub const CONFIG_PATH: &str = "/zookeeper/config";
@@ -312,9 +314,8 @@ impl<'a> Znode<'a> {
         self.nodes.children(self.id).iter().map(move |&id| Self::new(self.nodes, id))
     }
 
-    pub fn child_names(self) -> Vec<&'a [u8]> {
-        let start = if self.node.path() == b"/" { 1 } else { self.node.path().len() + 1 };
-        self.children().map(|child| &child.node.path()[start..]).collect()
+    pub fn child_names(self) -> Names<'a> {
+        self.nodes.child_names(self.id)
     }
 
     /// This znode and all below it, parents first.

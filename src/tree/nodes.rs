@@ -3,12 +3,13 @@
 
 use ahash::{HashMap, RandomState};
 use hashbrown::HashTable;
+use once_cell::sync::OnceCell;
 use triomphe::Arc;
 
 use super::access::SharedAcl;
 use super::meta::{Lifetime, Meta};
 use crate::digest::Hasher;
-use crate::model::Zxid;
+use crate::model::{Names, Zxid};
 
 const CHUNK_NODES: usize = 128;
 /// The index is split so that growing it never pauses the server for long.
@@ -122,13 +123,20 @@ fn join(path: &[u8], data: Option<&[u8]>) -> (Arc<[u8]>, u32) {
     (content, path.len() as u32 | if data.is_none() { NULL_DATA } else { 0 })
 }
 
+#[derive(Default)]
+struct Children {
+    ids: Vec<NodeId>,
+    /// Made by the first reader after a change.
+    names: OnceCell<Names<'static>>,
+}
+
 pub(super) struct Nodes {
     chunks: Vec<Chunk>,
     free: Vec<NodeId>,
     index: Box<[HashTable<NodeId>; INDEX_SHARDS]>,
     /// Randomly keyed, since clients choose the paths.
     hasher: RandomState,
-    children: HashMap<NodeId, Vec<NodeId>>,
+    children: HashMap<NodeId, Children>,
     /// Where each znode is in its parent's list.
     positions: Vec<u32>,
     content_bytes: usize,
@@ -206,7 +214,16 @@ impl Nodes {
     }
 
     pub fn children(&self, id: NodeId) -> &[NodeId] {
-        self.children.get(&id).map_or(&[], Vec::as_slice)
+        self.children.get(&id).map_or(&[], |children| &children.ids)
+    }
+
+    pub fn child_names(&self, id: NodeId) -> Names<'_> {
+        let Some(Children { ids, names }) = self.children.get(&id) else { return Names::default() };
+        let parent = self.get(id).path();
+        let start = if parent == b"/" { 1 } else { parent.len() + 1 };
+        names
+            .get_or_init(|| ids.iter().map(|&child| &self.get(child).path()[start..]).collect())
+            .borrowed()
     }
 
     #[inline]
@@ -263,7 +280,8 @@ impl Nodes {
     }
 
     pub fn link(&mut self, id: NodeId, parent: NodeId) {
-        let siblings = self.children.entry(parent).or_default();
+        let Children { ids: siblings, names } = self.children.entry(parent).or_default();
+        names.take();
         self.positions[id as usize] = siblings.len() as u32;
         siblings.push(id);
     }
@@ -276,7 +294,9 @@ impl Nodes {
         if let Ok(entry) = self.index[shard(hash)].find_entry(hash, |&other| other == id) {
             entry.remove();
         }
-        let siblings = self.children.get_mut(&parent).expect("a child is in its parent's list");
+        let Children { ids: siblings, names } =
+            self.children.get_mut(&parent).expect("a child is in its parent's list");
+        names.take();
         let position = self.positions[id as usize];
         siblings.swap_remove(position as usize);
         if let Some(&moved) = siblings.get(position as usize) {

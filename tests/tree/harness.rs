@@ -104,7 +104,7 @@ pub fn contents(tree: &Tree) -> BTreeMap<String, Seen> {
     let see = |path: String| {
         let znode = tree.get(&path).unwrap();
         let name = |name: &[u8]| String::from_utf8(name.into()).unwrap();
-        let mut children: Vec<_> = znode.child_names().into_iter().map(name).collect();
+        let mut children: Vec<_> = znode.child_names().iter().map(name).collect();
         children.sort();
         let (data, acl) = (znode.data().map(<[u8]>::to_vec), znode.acl().entries().into());
         (path, Seen { data, stat: znode.stat(), acl, children })

@@ -12,7 +12,7 @@ fn fill_and_empty_one_parent(count: usize) {
     let make = |_| zk.write(create("/", PersistentSequential)).unwrap();
     let paths: Vec<_> = (0..count).map(make).collect();
     let loaded = Transfer::of(&zk.tree).finish().unwrap();
-    assert_eq!(loaded.get("/").unwrap().child_names().len(), count + 1);
+    assert_eq!(loaded.get("/").unwrap().child_names().iter().count(), count + 1);
     for path in paths {
         zk.write(delete(&path, 0)).unwrap();
     }

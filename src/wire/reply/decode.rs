@@ -1,5 +1,5 @@
 use crate::model::codec::{Decoded, Malformed};
-use crate::model::{ErrorCode, Reply, Stat, Zxid};
+use crate::model::{ErrorCode, Names, Reply, Stat, Zxid};
 use crate::wire::jute::Reader;
 use crate::wire::{Tag, opcode};
 
@@ -58,8 +58,12 @@ fn single<'a>(opcode: i32, reader: &mut Reader<'a>) -> Decoded<Reply<'a>> {
         }
         opcode::DELETE => Reply::Deleted,
         opcode::CHECK => Reply::Checked,
-        opcode::GET_CHILDREN => Reply::Children(reader.list(Reader::bytes)?, Stat::default()),
-        opcode::GET_CHILDREN2 => Reply::Children(reader.list(Reader::bytes)?, reader.stat()?),
+        opcode::GET_CHILDREN => {
+            Reply::Children(Names::from_iter(reader.list(Reader::bytes)?), Stat::default())
+        }
+        opcode::GET_CHILDREN2 => {
+            Reply::Children(Names::from_iter(reader.list(Reader::bytes)?), reader.stat()?)
+        }
         opcode::GET_ACL => Reply::Acl(reader.acl()?.into_vec().into(), reader.stat()?),
         opcode::GET_ALL_CHILDREN_NUMBER => Reply::Count(reader.int()?),
         opcode::GET_EPHEMERALS => Reply::Paths(reader.list(Reader::bytes)?),

@@ -2,7 +2,7 @@ use std::cmp::Ordering;
 
 use crate::model::{ErrorCode, Reply, Zxid};
 use crate::wire::frame::framed;
-use crate::wire::jute::{NO_ZXID, Put, end_parts, start_part};
+use crate::wire::jute::{self, NO_ZXID, Put, end_parts, start_part};
 use crate::wire::{Tag, opcode};
 
 const PING_XID: i32 = -2;
@@ -55,7 +55,8 @@ fn put_body(out: &mut Vec<u8>, tag: &Tag, opcode: i32, reply: &Reply<'_>) {
             out.stat(stat);
         }
         Reply::Children(names, stat) => {
-            out.list(names, |out, name| out.bytes(name));
+            out.int(jute::length(names.count()));
+            out.extend_from_slice(names.packed());
             if opcode != opcode::GET_CHILDREN {
                 out.stat(stat);
             }

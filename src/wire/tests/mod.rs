@@ -59,7 +59,7 @@ fn exchanges() -> Vec<(Request<'static>, Reply<'static>)> {
     let reads = [data.clone(), children, data].map(|query| Read { path: "/a".into(), query });
     let found = vec![
         Ok(Reply::Data(None, STAT)),
-        Ok(Reply::Children(vec![b"b"], Stat::default())),
+        Ok(Reply::Children([b"b"].into_iter().collect(), Stat::default())),
         Err(ErrorCode::NoAuth),
     ];
     let paths = |path: &str| vec![path.to_string()];
@@ -79,7 +79,10 @@ fn exchanges() -> Vec<(Request<'static>, Reply<'static>)> {
         (read("", Query::Multi(reads.into())), Reply::MultiRead(found)),
         (read("/a", Query::Exists { watch: true }), Reply::Stat(STAT)),
         (read("/a", Query::Data { watch: true }), Reply::Data(Some(b""), STAT)),
-        (read("/a", Query::Children { watch: true }), Reply::Children(vec![b"b", b"c"], STAT)),
+        (
+            read("/a", Query::Children { watch: true }),
+            Reply::Children([b"b", b"c"].into_iter().collect(), STAT),
+        ),
         (read("/a", Query::Acl), Reply::Acl(acl.into(), STAT)),
         (read("/a", Query::DescendantCount), Reply::Count(3)),
         (read("/a", Query::Ephemerals), Reply::Paths(vec![b"/ab"])),

@@ -132,7 +132,8 @@ fn refusals() {
 
 #[test]
 fn replies() {
-    let (created, children) = (Reply::Created("/a", STAT), Reply::Children(vec![b"b"], STAT));
+    let (created, children) =
+        (Reply::Created("/a", STAT), Reply::Children([b"b"].into_iter().collect(), STAT));
     assert_answer(&format!("1 {CREATE} 0"), Ok(&created), "7 9L 0 '/a");
     assert_answer(&format!("15 {CREATE} 0"), Ok(&created), &format!("7 9L 0 '/a {STAT_BYTES}"));
     assert_answer("8 '/a x00", Ok(&children), "7 9L 0 1 'b");

@@ -52,7 +52,7 @@ pub fn assert_sound(tree: &Tree) {
     assert_eq!(znodes.len(), tree.node_count());
     for znode in znodes {
         assert_eq!(tree.get(znode.path()).unwrap().stat(), znode.stat());
-        assert_eq!(znode.child_names().len(), znode.stat().num_children as usize);
+        assert_eq!(znode.child_names().iter().count(), znode.stat().num_children as usize);
     }
     assert_eq!(load(tree.zxid(), &blocks_of(tree)).unwrap().digest(), tree.digest());
 }

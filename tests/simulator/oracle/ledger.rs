@@ -283,6 +283,6 @@ fn version_in(tree: &Tree, path: &str) -> Option<Version> {
     tree.get(path).map(|znode| Version {
         stat: znode.stat(),
         data: znode.data().map(|bytes| Hasher::Xxh3.bytes(bytes)),
-        children: hash_names(znode.child_names().into_iter()),
+        children: hash_names(znode.child_names().iter()),
     })
 }
