@@ -115,9 +115,13 @@ impl<T> Front<T> {
         }
         let Some(id) = self.attaching.remove(&(asked, attachment)) else { return };
         let Some(client) = self.clients.get_mut(&id) else { return };
+        (client.connect.session, client.confirmed) = (session, client.waiting_since);
+        // The client counts its timeout from the grant, and the leader from the request.
+        if client.channel == Channel::Network && self.now >= client.fresh_until() {
+            return self.begin_attaching(id, state);
+        }
         self.attached.insert(session, id);
-        (client.stage, client.connect.session, client.writes_sent) = (Stage::Attached, session, 0);
-        (client.confirmed, client.probe) = (client.waiting_since, 0);
+        (client.stage, client.writes_sent, client.probe) = (Stage::Attached, 0, 0);
         sink.attached(
             id,
             Grant { session, password: client.connect.password, timeout: client.connect.timeout },

@@ -79,6 +79,11 @@ impl Context {
             reads: 0,
             random: ChaCha8Rng::seed_from_u64(seed),
         };
+        // Even if damage took the promises, the records show an epoch that was accepted.
+        let logged = context.log.last().epoch();
+        if context.promises.forgetful && context.promises.accepted_epoch < logged {
+            context.promise(|promises| promises.accepted_epoch = logged);
+        }
         if options.join && context.log.last() == Zxid::ZERO {
             context.promise(|promises| promises.forgetful = true);
         }
@@ -200,6 +205,7 @@ impl Context {
         let ours = |status: &&Status| status.promises.ensemble == self.promises.ensemble;
         let known =
             self.peer_statuses().map(|(_, status)| status).filter(ours).map(|s| s.committed);
+        let known = known.chain(self.configurations.proven());
         if let Some(zxid) = known.filter(|&zxid| self.log.history().contains(zxid)).max()
             && self.is_bound()
         {

@@ -53,6 +53,11 @@ impl Configurations {
         self.list.len() > 1
     }
 
+    /// A leader starts no change before the last is committed, so the latest proves that much.
+    pub fn proven(&self) -> Option<Zxid> {
+        self.list.iter().nth_back(1).map(|configuration| configuration.version)
+    }
+
     /// The old and the new membership while a change is uncommitted, else the one. A leader starts
     /// no change before the last is committed, so earlier ones no longer matter.
     pub fn in_force(&self, ensemble: Option<EnsembleId>) -> impl Iterator<Item = &Membership> {

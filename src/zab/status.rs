@@ -53,6 +53,10 @@ impl Status {
         if self.last == Zxid::ZERO || ours.is_some() && ours == leader.promises.ensemble {
             return true;
         }
+        // Damage took its record of which ensemble this is, and only that ensemble can mend it.
+        if ours.is_none() && self.promises.forgetful {
+            return leader.is_bound();
+        }
         // Data that is yet to found an ensemble yields only to a longer copy of itself.
         !self.is_bound() && !leader.is_bound() && leader.last >= self.last
     }
