@@ -53,6 +53,11 @@ impl Follower {
         self.leader
     }
 
+    /// Whether the leader has begun to send its history.
+    pub fn is_syncing(&self) -> bool {
+        !matches!(self.phase, Phase::AwaitingEpoch | Phase::AwaitingSync)
+    }
+
     pub fn stance(&self, context: &Context) -> Stance {
         let established = context.peer_status(self.leader).is_some_and(|s| s.stance.is_settled());
         Stance::Following { leader: self.leader, attempt: self.attempt, established }

@@ -57,6 +57,10 @@ impl Leader {
         self.phase == Phase::Established
     }
 
+    pub fn is_syncing(&self) -> bool {
+        matches!(self.phase, Phase::Synchronising(_))
+    }
+
     pub fn stance(&self) -> Stance {
         Stance::Leading { attempt: self.attempt, established: self.is_established() }
     }

@@ -393,6 +393,13 @@ impl Zab {
 
     fn elect(&mut self) {
         self.context.adopt_peer_commits();
+        // Once a quorum has promised, the election is decided. Sync makes histories equal, so
+        // comparing them again would only start another one.
+        match &self.role {
+            Role::Following(follower) if follower.is_syncing() => return,
+            Role::Leading(leader) if leader.is_syncing() => return,
+            _ => {}
+        }
         let choice = election::choose(&self.context, self.stance());
         let unchanged = match (&self.role, choice) {
             (Role::Looking, Choice::Wait) | (Role::Leading(_), Choice::Lead) => true,

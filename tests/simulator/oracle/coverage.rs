@@ -15,7 +15,7 @@ marks! {
     Diff Trunc Snap SnapInstalled ReadFromDisk ReadOfPurged Purge Rollover InheritedTail
     EpochAcceptedTwice QuorumRound StalledDisk InvisibleElection
     CrashInAppend CrashInSync CrashInSnapshot CrashInRecovery Reopen Salvage Wipe Reinstate
-    CorruptTree
+    LostManifest CorruptTree
     MemberAdded MemberRemoved MemberPromoted MemberDemoted LeaderRemoved LoneServerGrew
     SessionResumed SessionMoved SessionClosed SessionExpired ClientLostToSnapshot
     ClientLostToSilence LocalRead WatchFired RestoredWatchFired FeedChange FeedReset Reaped

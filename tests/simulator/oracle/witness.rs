@@ -56,12 +56,17 @@ pub struct Witness {
     /// A leader has sent it word that it counts again.
     pub(super) is_forgiven: bool,
     pub was_corrupted: bool,
+    has_lost_file: bool,
     flips: Vec<Flip>,
 }
 
 impl Witness {
     pub fn note_wipe(&mut self) {
         *self = Self { has_forgotten: true, ..Self::default() };
+    }
+
+    pub fn note_lost_file(&mut self) {
+        (self.has_lost_file, self.has_forgotten, self.is_forgiven) = (true, true, false);
     }
 
     pub fn note_flip(&mut self, disk: &FakeDisk, area: Area, name: &str, bit: u64) {
@@ -71,7 +76,7 @@ impl Witness {
     }
 
     pub(super) fn was_damaged(&self) -> bool {
-        !self.flips.is_empty()
+        self.has_lost_file || !self.flips.is_empty()
     }
 
     /// Also if a flipped bit has yet to be found.

@@ -2,4 +2,10 @@
 //! invariants are checked while a story runs, beside what the story asserts.
 
 mod election;
+mod load;
+mod membership;
+mod sessions;
 mod stage;
+mod storage;
+mod sync;
+mod watches;

@@ -17,6 +17,14 @@ pub fn create(path: &str) -> Request<'static> {
     Request::Write(create_as(path, CreateMode::Persistent))
 }
 
+pub fn ephemeral(path: &str) -> Request<'static> {
+    Request::Write(create_as(path, CreateMode::Ephemeral))
+}
+
+pub fn delete(path: &str) -> Request<'static> {
+    Request::Write(Write::Delete { path: path.to_owned().into(), version: ANY_VERSION })
+}
+
 pub fn set(path: &str, data: impl Into<Vec<u8>>) -> Request<'static> {
     let data = Some(data.into().into());
     Request::Write(Write::SetData { path: path.to_owned().into(), data, version: ANY_VERSION })
@@ -24,6 +32,24 @@ pub fn set(path: &str, data: impl Into<Vec<u8>>) -> Request<'static> {
 
 pub fn read(path: &str, query: Query) -> Request<'static> {
     Request::Read(Read { path: path.to_owned().into(), query })
+}
+
+/// Snapshots come every few writes, in many blocks, and the journal behind them is purged.
+pub fn quick_to_purge(voters: usize) -> Params {
+    Params {
+        segment_bytes: 512,
+        snapshot_after_bytes: 1000,
+        snapshot_block_bytes: 40,
+        retain_snapshots: 1,
+        ..Params::calm(voters)
+    }
+}
+
+/// Tells a story again for each disk operation at which it could be cut short. The story says
+/// whether it met the crash that it set for after that many.
+pub fn at_every_disk_operation(story: impl Fn(u64) -> bool) {
+    let steps = (0..1000).take_while(|&operations| story(operations)).count();
+    assert!((5..1000).contains(&steps), "the story has {steps} disk operations");
 }
 
 impl Sim {
@@ -109,7 +135,49 @@ impl Sim {
         self.servers[id].stalled_until = 0;
     }
 
+    /// Lets `id` crash after so many disk operations. False if `is_past` came true first.
+    pub fn crashes_before(
+        &mut self,
+        id: Id,
+        operations: u64,
+        is_past: impl Fn(&Self) -> bool,
+    ) -> bool {
+        self.servers[id].disk.crash_after(operations);
+        self.until(|sim| sim.servers[id].process.is_none() || is_past(sim));
+        self.servers[id].process.is_none()
+    }
+
     // Clients.
+
+    /// Creates a znode through `server`, in a session that is closed again.
+    #[track_caller]
+    pub fn write(&mut self, server: Id, path: &str) {
+        let client = self.session(server);
+        self.ask(client, create(path)).unwrap();
+        self.ask(client, Request::Close).unwrap();
+    }
+
+    /// Creates `/n0` to `/n39`: enough, if it is [`quick_to_purge`], to leave an absent server
+    /// in need of a snapshot.
+    pub fn write_many(&mut self, server: Id) {
+        let client = self.session(server);
+        for number in 0..40 {
+            self.ask(client, create(&format!("/n{number}"))).unwrap();
+        }
+        self.ask(client, Request::Close).unwrap();
+        self.breathe();
+    }
+
+    /// Cuts `leader` off, and has it log a create that nobody else sees and no client still wants.
+    pub fn log_alone(&mut self, leader: Id, path: &str) {
+        let client = self.session(leader);
+        self.breathe();
+        self.isolate(leader);
+        self.call(client, create(path));
+        self.breathe();
+        self.disconnect(client);
+        assert!(self.servers[leader].witness.durable.last > self.ledger.last());
+    }
 
     /// A client on the network, with a new session attached to `server`.
     #[track_caller]
@@ -121,9 +189,23 @@ impl Sim {
 
     #[track_caller]
     pub fn attach(&mut self, client: usize, server: Id) {
-        self.until(|sim| sim.servers[server].replica().is_some_and(|r| r.leader().is_some()));
+        self.until(|sim| sim.serves(server));
         self.connect(client, server);
         self.until(|sim| sim.clients[client].is_attached());
+    }
+
+    pub fn embedded_session(&mut self, server: Id) -> usize {
+        let client = self.add_client(Channel::Embedded, self.params.session_timeout);
+        self.attach(client, server);
+        client
+    }
+
+    /// The client goes away without a word, and its session expires.
+    pub fn expire(&mut self, client: usize) {
+        let session = self.clients[client].session();
+        self.disconnect(client);
+        self.until(|sim| sim.ledger.has_expired(session));
+        self.breathe();
     }
 
     /// Waits for the answer to a [`Sim::call`].
@@ -148,6 +230,14 @@ impl Sim {
     #[track_caller]
     pub fn status(&self, id: Id) -> Status {
         self.servers[id].status().expect("the server is running")
+    }
+
+    pub fn epoch(&self, id: Id) -> u32 {
+        self.status(id).promises.current_epoch.0
+    }
+
+    pub fn serves(&self, id: Id) -> bool {
+        self.servers[id].replica().is_some_and(|replica| replica.leader().is_some())
     }
 
     /// Whether the server is running, and its tree has this znode.

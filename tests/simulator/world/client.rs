@@ -37,8 +37,6 @@ pub struct Client {
     pub resets: usize,
     /// When it next makes requests of its own accord. Never, for a script's.
     pub acts_at: Time,
-    /// It sends nothing, not even a ping.
-    pub is_frozen: bool,
     pub due: Time,
     connections: u64,
 }
@@ -84,7 +82,6 @@ impl Sim {
             departures: Vec::new(),
             resets: 0,
             acts_at: NEVER,
-            is_frozen: false,
             due: NEVER,
             connections: 0,
         });
@@ -203,8 +200,7 @@ impl Sim {
     pub fn schedule_client(&mut self, index: usize) {
         let client = &mut self.clients[index];
         let timers = client.connection.as_ref().map(|c| c.gives_up_at.min(c.pings_at));
-        let due = client.acts_at.min(timers.unwrap_or(NEVER));
-        client.due = if client.is_frozen { NEVER } else { due };
+        client.due = client.acts_at.min(timers.unwrap_or(NEVER));
     }
 
     pub(super) fn step_client(&mut self, index: usize) {

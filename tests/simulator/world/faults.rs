@@ -1,6 +1,7 @@
 //! What goes wrong, and when.
 
 use fastrand::Rng;
+use zoolet::journal::{Area, FileName};
 use zoolet::model::{ANY_VERSION, Body, SessionId, Transaction, Write, Zxid};
 use zoolet::tree::{Effects, Tree};
 use zoolet::zab::{DiskOp, Message, Output};
@@ -176,11 +177,7 @@ impl Sim {
             }
             Fault::StallDisk => server.stalled_until = until + self.rng.u64(..2) * 3 * SECOND,
             Fault::FlipBit => self.flip_bit(victim),
-            Fault::Wipe => {
-                if self.can_spare(victim) {
-                    self.wipe(victim, until);
-                }
-            }
+            Fault::Wipe => self.destroy(victim, until),
             Fault::Pause => server.paused_until = until,
             Fault::JumpClock => server.wall_offset += self.rng.i64(-3_600_000..3_600_000),
             Fault::CorruptTree => server.misapplies = true,
@@ -197,6 +194,25 @@ impl Sim {
             });
         }
         self.servers.iter_mut().for_each(|server| server.wake(self.now));
+    }
+
+    fn destroy(&mut self, id: Id, starts_at: Time) {
+        let server = &self.servers[id];
+        let has_records = server.storage.is_marked() && server.witness.durable.last > Zxid::ZERO;
+        match self.can_spare(id) {
+            true if has_records && self.one_in(3) => self.lose_manifest(id, starts_at),
+            true => self.wipe(id, starts_at),
+            false => {}
+        }
+    }
+
+    /// It holds the server's promises, and the list of its files.
+    pub fn lose_manifest(&mut self, id: Id, starts_at: Time) {
+        self.coverage.reach(Mark::LostManifest);
+        self.crash(id, Crash::Kill, starts_at);
+        self.update_settings(id);
+        self.servers[id].disk.delete(Area::Data, &FileName::Manifest.to_string());
+        self.servers[id].witness.note_lost_file();
     }
 
     pub fn wipe(&mut self, id: Id, starts_at: Time) {

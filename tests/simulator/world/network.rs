@@ -51,6 +51,12 @@ pub(super) struct Peer {
     /// Never, while an attempt is under way.
     next_dial: Time,
     failures: u32,
+    brief_links: u32,
+    last_linked: Time,
+}
+
+fn backoff(failures: u32) -> Time {
+    LAST_REDIAL.min(FIRST_REDIAL << failures.min(8))
 }
 
 impl Sim {
@@ -180,13 +186,16 @@ impl Sim {
 
     pub(super) fn on_dial_failed(&self, peer: &mut Peer) {
         peer.failures += 1;
-        peer.next_dial = self.now + LAST_REDIAL.min(FIRST_REDIAL << peer.failures.min(8));
+        peer.next_dial = self.now + backoff(peer.failures);
     }
 
     pub(super) fn on_linked(&mut self, id: Id, process: &mut Process, other: Id, link: Link) {
         let peer = &mut process.peers[other];
-        peer.next_dial = self.now + if other < id { FIRST_REDIAL } else { 5 * FIRST_REDIAL };
-        peer.failures = 0;
+        let was_brief = self.now < peer.last_linked + 2 * LAST_REDIAL;
+        peer.brief_links = if was_brief { peer.brief_links + 1 } else { 0 };
+        let head_start = if other < id { 0 } else { 4 * FIRST_REDIAL };
+        peer.next_dial = self.now + backoff(peer.brief_links) + head_start;
+        (peer.failures, peer.last_linked) = (0, self.now);
         let wins = |held: &Link| held.dialler > link.dialler && self.now < held.since + DIAL_RACE;
         if peer.link.as_ref().is_some_and(wins) || process.replica.failure().is_some() {
             return self.hang_up(&link, other);
