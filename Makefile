@@ -6,7 +6,7 @@ CBINDGEN_VERSION := 0.29.4
 CBINDGEN := build/cbindgen-$(CBINDGEN_VERSION)/bin/cbindgen
 HEADER_COMMAND := $(CBINDGEN) --quiet bindings/c --output include/zoolet.h
 STRICT_C := -std=c99 -Wall -Wextra -pedantic -Werror -Iinclude
-C_SOURCES := $(wildcard examples/*.c tests/c/*.c)
+C_SOURCES := $(wildcard examples/*.c tests/c/*.c benches/embedded/*.c)
 C_PROGRAMS := $(C_SOURCES:%.c=build/%) build/examples/notes-static
 EXTENSION := python/zoolet/_native.abi3.so
 FUZZ := $(wildcard tests/fuzz/Cargo.toml)
@@ -64,8 +64,9 @@ wheel: build/venv/ready
 	$(VENV)/maturin build --release
 
 # Zoolet against Apache ZooKeeper. For the options: make bench ARGS=--help
-bench: release build/zookeeper/ready
-	$(PYTHON) -m benches $(ARGS)
+bench: build/benches/embedded/driver build/venv/ready build/zookeeper/ready
+	cargo build --release --example embedded-bench
+	$(VENV)/python -m benches $(ARGS)
 
 build/%: %.c all
 	@mkdir -p $(@D)

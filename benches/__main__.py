@@ -14,10 +14,10 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from . import failover, journal, load
+from . import digests, embedded, failover, footprint, journal, load, rows, steady
 from .ensemble import BUILD, Ensemble, EnsembleError, Program, exit_on_signals, zookeeper, zoolet
-from .results import Results, show
-from .rows import JOURNAL, ROWS, Failover, Load, Row
+from .results import Findings, Results, say, show
+from .rows import Failover, Load, Row, Study
 
 _OPEN_FILES = 4096
 
@@ -33,8 +33,8 @@ def _at_least(least: float, kind: Callable[[str], float]) -> Callable[[str], flo
     return number
 
 
-def _rows(text: str) -> list[Row]:
-    known = {row.name: row for row in ROWS}
+def _rows(text: str) -> list[Row | Study]:
+    known = {row.name: row for row in rows.ALL}
     try:
         return [known[name] for name in dict.fromkeys(text.split(","))]
     except KeyError as unknown:
@@ -46,39 +46,43 @@ def _parse_options() -> argparse.Namespace:
         prog="python3 -m benches",
         description=__doc__,
         epilog="rows:\n"
-        + "".join(f"  {row.name:12}{row.title}\n" for row in ROWS)
+        + "".join(f"  {row.name:17}{row.title}\n" for row in rows.ALL)
         + '\nexample:\n  make bench ARGS="--rows set,get --only zoolet --seconds 20 --repeats 1"',
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     add = parser.add_argument
-    add("--rows", type=_rows, default=ROWS, help="names, separated by commas (default: all)")
+    add("--rows", type=_rows, default=rows.DEFAULT, help="names, separated by commas")
     add("--only", choices=["zoolet", "zookeeper"], help="measure one side")
     add("--seconds", type=_at_least(0.1, float), default=5, help="of each run (default: 5)")
     add("--repeats", type=_at_least(1, int), default=3, help="of each load row (default: 3)")
     add("--failovers", type=_at_least(1, int), default=5, help="of each kind (default: 5)")
     add("--warmup", type=_at_least(0, float), default=30, help="ZooKeeper's seconds (default: 30)")
+    add("--burst", type=_at_least(0.05, float), default=0.7, help="seconds (default: 0.7)")
+    add("--rounds", type=_at_least(2, int), default=4, help="of each digest load (default: 4)")
+    add("--batches", type=_at_least(2, int), default=8, help="of the headline (default: 8)")
+    add("--plot", type=Path, help="where to copy the digests' plot, such as docs/digest-cost.svg")
+    add("--steady", type=_at_least(0.1, float), default=600, help="its seconds (default: 600)")
     add("--output", type=Path, default=BUILD / "bench.json", help="(default: build/bench.json)")
-    return parser.parse_args()
-
-
-def _say(text: str) -> None:
-    print(text, file=sys.stderr, flush=True)
+    options = parser.parse_args()
+    if options.plot and rows.DIGESTS not in options.rows:
+        parser.error("--plot needs the row digests")
+    return options
 
 
 def _measure_loads(program: Program, options: argparse.Namespace) -> Iterator[Measurement]:
-    rows = [row for row in options.rows if isinstance(row, Load)]
-    if not rows:
+    loads = [row for row in options.rows if isinstance(row, Load)]
+    if not loads:
         return
     with Ensemble(program) as ensemble:
         leader = ensemble.leader()
         processes = [member.process.pid for member in ensemble.members if member.process]
-        _say(f"{program.name}: processes {processes}; server {leader.id} leads")
+        say(f"{program.name}: processes {processes}; server {leader.id} leads")
         if program.name == "ZooKeeper" and options.warmup:
-            _say(f"{program.name}: warming up for {options.warmup:g} s")
-            for row in rows:
-                load.run(ensemble, row, max(1, options.warmup / len(rows)))
+            say(f"{program.name}: warming up for {options.warmup:g} s")
+            for row in loads:
+                load.run(ensemble, row, max(1, options.warmup / len(loads)))
         # Repeats are far apart, so that a passing disturbance spoils only one of each row's.
-        for row in rows * options.repeats:
+        for row in loads * options.repeats:
             report = load.run(ensemble, row, options.seconds)
             yield row, load.figure(row, report), report
 
@@ -89,8 +93,31 @@ def _measure(program: Program, options: argparse.Namespace) -> Iterator[Measurem
         if isinstance(row, Failover):
             for outage in failover.outages(program, row.blow, options.failovers):
                 yield row, outage.seconds * 1000, {"errors": outage.errors}
-        elif row is JOURNAL:
+        elif row is rows.JOURNAL:
             yield row, journal.bytes_per_write(program), {}
+    for row, figure in footprint.measure(program, options.rows, options.repeats, options.seconds):
+        yield row, figure, {}
+
+
+def _studies(options: argparse.Namespace) -> Iterator[tuple[Study, Findings]]:
+    if rows.EMBEDDED in options.rows:
+        yield rows.EMBEDDED, embedded.study(options.only, options.warmup)
+    if options.only == "zookeeper":
+        return
+    if rows.DIGESTS in options.rows:
+        costs = digests.measure(options.burst, options.rounds, options.batches, digests.LOADS)
+        yield rows.DIGESTS, digests.findings(costs)
+        # Imported late: a large process is slow to fork, which the start-up rows would count.
+        from . import plot
+
+        for path in filter(None, [options.output.with_suffix(".svg"), options.plot]):
+            plot.draw(costs, path)
+            say(f"Plotted in {path}")
+    elif rows.HEADLINE in options.rows:
+        costs = digests.measure(options.burst, options.rounds, options.batches, [])
+        yield rows.HEADLINE, digests.findings(costs)
+    if rows.STEADY in options.rows:
+        yield rows.STEADY, steady.study(options.steady)
 
 
 def _allow_many_connections() -> None:
@@ -100,7 +127,7 @@ def _allow_many_connections() -> None:
         resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
 
 
-def _save(results: Results, options: argparse.Namespace) -> None:
+def _save(results: Results, studies: dict[Study, Findings], options: argparse.Namespace) -> None:
     document = {
         "time": time.strftime("%Y-%m-%dT%H:%M:%S%z"),
         "platform": platform.platform(),
@@ -108,10 +135,11 @@ def _save(results: Results, options: argparse.Namespace) -> None:
         "seconds": options.seconds,
         "warmup": options.warmup,
         "rows": results.as_json(),
+        **{study.name: findings.data for study, findings in studies.items()},
     }
     options.output.parent.mkdir(parents=True, exist_ok=True)
     options.output.write_text(json.dumps(document, indent=2) + "\n")
-    _say(f"Saved in {options.output}")
+    say(f"Saved in {options.output}")
 
 
 def main() -> int:
@@ -119,21 +147,26 @@ def main() -> int:
     exit_on_signals()
     _allow_many_connections()
     programs = [p for p in (zookeeper(), zoolet()) if options.only in (None, p.name.lower())]
-    results = Results(options.rows, [program.name for program in programs])
+    compared = [row for row in options.rows if isinstance(row, Row)]
+    results = Results(compared, [program.name for program in programs])
+    studies: dict[Study, Findings] = {}
     status = 0
     try:
         for program in programs:
             for row, figure, details in _measure(program, options):
                 results.add(program.name, row, figure, details)
-                _say(f"{program.name}: {row.title}: {show(row, figure)}")
+                say(f"{program.name}: {row.title}: {show(row, figure)}")
+        for study, findings in _studies(options):
+            studies[study] = findings
     except (EnsembleError, OSError) as error:
-        _say(f"error: {error}")
+        say(f"error: {error}")
         status = 1
     except KeyboardInterrupt:
         status = 130
     # Even a run that was cut short shows what it measured.
-    print(results.table(), flush=True)
-    _save(results, options)
+    tables = [results.table()] if compared else []
+    print(*tables, *(findings.text for findings in studies.values()), sep="\n\n", flush=True)
+    _save(results, studies, options)
     return status
 
 

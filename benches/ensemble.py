@@ -61,10 +61,10 @@ def java(main_class: str, *options: str) -> list[str]:
     return ["java", *options, quiet, "-cp", f"{ZOOKEEPER_JARS}/*", main_class]
 
 
-def zookeeper() -> Program:
+def zookeeper(jvm: Sequence[str] = ("-Xms2g", "-Xmx4g", "-XX:+UseParallelGC")) -> Program:
     """Apache ZooKeeper, with the fastest settings found for two cores."""
     main_class = "org.apache.zookeeper.server.quorum.QuorumPeerMain"
-    command = java(main_class, "-Xms2g", "-Xmx4g", "-XX:+UseParallelGC")
+    command = java(main_class, *jvm)
     settings = {
         "tickTime": 2000,
         "initLimit": 10,
@@ -195,6 +195,13 @@ class Member:
         except OSError:
             return None
         return found[1] if found else None
+
+    def statistic(self, name: str) -> int:
+        """A number from `srvr`, such as `Zxid` or `Node count`."""
+        found = re.search(rf"^{name}: (\S+)", self.ask("srvr"), re.MULTILINE)
+        if not found:
+            raise EnsembleError(f"server {self.id} does not tell its {name}")
+        return int(found[1], 0)
 
     def describe(self) -> str:
         """How the process is, with the end of its output."""

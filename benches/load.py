@@ -13,16 +13,22 @@ from .rows import Load
 _LEAD_IN_SECONDS = 1
 
 
-def run(ensemble: Ensemble, row: Load, seconds: float) -> dict[str, Any]:
+def command(servers: str, arguments: str) -> list[str]:
+    return [str(ZOOLET), "bench", *arguments.split(), "--json", "--servers", servers]
+
+
+def generate(ensemble: Ensemble, arguments: str, servers: str | None = None) -> dict[str, Any]:
     """The load generator's report. A run with one connection has it on a follower."""
-    command = [str(ZOOLET), "bench", *row.arguments.split(), "--json"]
-    command += ["--servers", ensemble.addresses(), "--seconds", str(seconds)]
-    command += ["--warmup", str(_LEAD_IN_SECONDS)]
-    done = subprocess.run(command, stdout=subprocess.PIPE, check=False)
+    words = command(servers or ensemble.addresses(), arguments)
+    done = subprocess.run(words, stdout=subprocess.PIPE, check=False)
     if done.returncode != 0:
-        raise EnsembleError(f"the row {row.name} failed\n{ensemble.describe()}")
+        raise EnsembleError(f"zoolet bench {arguments} failed\n{ensemble.describe()}")
     report: dict[str, Any] = json.loads(done.stdout)
     return report
+
+
+def run(ensemble: Ensemble, row: Load, seconds: float) -> dict[str, Any]:
+    return generate(ensemble, f"{row.arguments} --seconds {seconds} --warmup {_LEAD_IN_SECONDS}")
 
 
 def figure(row: Load, report: dict[str, Any]) -> float:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import statistics
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -19,6 +20,26 @@ class Samples:
 
     def median(self) -> float:
         return statistics.median(self.figures)
+
+
+@dataclass(frozen=True)
+class Findings:
+    """What a study found, in Markdown and for the JSON file."""
+
+    text: str
+    data: Any
+
+
+def say(text: str) -> None:
+    """Tells of progress."""
+    print(text, file=sys.stderr, flush=True)
+
+
+def markdown(lines: Sequence[Sequence[str]]) -> str:
+    """A table, whose first line is its heading."""
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    ruled = [lines[0], ["-" * width for width in widths], *lines[1:]]
+    return "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in ruled)
 
 
 def show(row: Row, figure: float) -> str:
@@ -53,9 +74,7 @@ class Results:
             lines.append([row.title, *cells, "" if ratio is None else f"{ratio:.1f}x"])
         if len(self._sides) == 1:
             lines = [line[:-1] for line in lines]
-        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-        lines.insert(1, ["-" * width for width in widths])
-        return "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in lines)
+        return markdown(lines)
 
     def as_json(self) -> dict[str, Any]:
         return {

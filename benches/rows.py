@@ -6,7 +6,7 @@ import signal
 from dataclasses import dataclass
 from typing import Literal
 
-Unit = Literal["/s", "µs", "ms", "B"]
+Unit = Literal["/s", "µs", "ms", "B", "MB", "ms/s"]
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,25 @@ class Failover(Row):
     blow: signal.Signals
 
 
+@dataclass(frozen=True)
+class Study:
+    """An experiment with a table of its own."""
+
+    name: str
+    title: str
+
+
 JOURNAL = Row("journal", "Journal bytes per setData beyond path and value", "B")
+MEMORY = Row("memory", "One server with 1M znodes of 100 B, resident", "MB")
+RESTART = Row("restart", "Restart of that server after a kill, to a write", "ms")
+START = Row("start", "Start to first write", "ms")
+IDLE_MEMORY = Row("idle-memory", "One idle server, resident", "MB")
+IDLE_CPU = Row("idle-cpu", "Three idle servers, CPU time", "ms/s")
+
+EMBEDDED = Study("embedded", "Calls in-process from Rust, C and Python")
+DIGESTS = Study("digests", "The cost of each digest mode and hash")
+HEADLINE = Study("digest-headline", "Of those, only realtime xxh3 at all writes (not by default)")
+STEADY = Study("steady", "Elections in a long run of Zoolet at full write load (not by default)")
 
 ROWS = [
     Load("set", "setData, 1 KiB", "/s", "set"),
@@ -54,4 +72,12 @@ ROWS = [
     Failover("killed", "Leader killed, to the next acknowledged write", "ms", signal.SIGKILL),
     Failover("frozen", "Leader frozen, to the next acknowledged write", "ms", signal.SIGSTOP),
     JOURNAL,
+    MEMORY,
+    RESTART,
+    START,
+    IDLE_MEMORY,
+    IDLE_CPU,
 ]
+
+DEFAULT: list[Row | Study] = [*ROWS, EMBEDDED, DIGESTS]
+ALL = [*DEFAULT, HEADLINE, STEADY]

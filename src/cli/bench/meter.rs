@@ -23,6 +23,7 @@ pub struct Meter {
     /// A request counts if it is answered in this time.
     window: Range<Time>,
     latencies: Histogram<u64>,
+    answered: usize,
     interrupted: Arc<AtomicBool>,
     /// Draws on standard error, and only if that is a terminal.
     bar: ProgressBar,
@@ -39,6 +40,7 @@ impl Meter {
                 .with_style(style)
                 .with_finish(ProgressFinish::AndClear),
             latencies: Histogram::new(SIGNIFICANT_DIGITS).expect("the precision is in range"),
+            answered: 0,
             window,
             interrupted,
             next_redraw: 0,
@@ -61,10 +63,16 @@ impl Meter {
     }
 
     pub fn record(&mut self, sent: Time, answered: Time, requests: usize) -> Outcome {
+        self.answered += requests;
         if self.window.contains(&answered) {
             self.latencies.record_n(answered - sent, requests as u64)?;
         }
         Ok(())
+    }
+
+    /// Every request answered, in the window or not, and the time up to the last of them.
+    pub fn totals(&self) -> (usize, Duration) {
+        (self.answered, Duration::from_nanos(self.now))
     }
 
     /// The latency of every request that counts, in nanoseconds.

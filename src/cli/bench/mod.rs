@@ -10,10 +10,13 @@ mod report;
 mod scratch;
 mod script;
 
+use std::fmt::Display;
 use std::io::Write;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
+use std::time::Duration;
 
+use serde_json::json;
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::flag;
 
@@ -24,6 +27,7 @@ use self::options::Workload;
 use self::pool::Pool;
 use self::report::Report;
 use self::scratch::Scratch;
+use self::script::Script;
 use crate::Outcome;
 
 /// Longer replies are taken for a fault. A million children fit.
@@ -34,14 +38,14 @@ pub fn run(options: &Options) -> Outcome {
     let interrupted = catch_interrupts()?;
     let scratch = Scratch::create(options)?;
     let measured = measure(options, &scratch, interrupted);
+    if options.workload == Workload::Fill && measured.is_ok() {
+        return Ok(());
+    }
     let removed = scratch.remove(options);
     if let (Err(_), Err(also)) = (&measured, &removed) {
         eprintln!("error: {also}");
     }
-    let report = measured?;
-    let text = if options.json { report.to_json() } else { report.to_string() };
-    writeln!(std::io::stdout(), "{text}")?;
-    removed
+    measured.and(removed)
 }
 
 /// The first signal ends the load, so that the znodes are removed. A second ends the process.
@@ -54,12 +58,13 @@ fn catch_interrupts() -> Outcome<Arc<AtomicBool>> {
     Ok(interrupted)
 }
 
-fn measure<'a>(
-    options: &'a Options,
-    scratch: &Scratch,
-    interrupted: Arc<AtomicBool>,
-) -> Outcome<Report<'a>> {
+/// Does the work and prints its result.
+fn measure(options: &Options, scratch: &Scratch, interrupted: Arc<AtomicBool>) -> Outcome {
     scratch.fill(options)?;
+    if options.workload == Workload::Fill {
+        let path = scratch.path();
+        return if options.json { print(json!({ "parent": path })) } else { print(path) };
+    }
     let scripts = script::for_connections(options, scratch)?;
     let mut pool = Pool::new(options.timeout)?;
     let mut load = || {
@@ -68,14 +73,44 @@ fn measure<'a>(
             client.sync(scratch.path())?;
             pool.add(client)?;
         }
+        if options.bursts {
+            return bursts(options, &mut pool, &scripts, &interrupted).map(|()| None);
+        }
         let mut meter = Meter::start(options.warmup, options.seconds, interrupted.clone());
         match options.workload {
             Workload::Watch => fan_out::run(&mut pool, &scripts, &scratch.key(0), &mut meter)?,
             _ => pipeline::run(&mut pool, &scripts, options.outstanding, &mut meter)?,
         }
-        Report::new(options, meter.finish()?)
+        Report::new(options, meter.finish()?).map(Some)
     };
     let report = load();
     let closed = pool.close();
-    report.and_then(|report| closed.map(|()| report))
+    match report.and_then(|report| closed.map(|()| report))? {
+        Some(report) if options.json => print(report.to_json()),
+        Some(report) => print(report),
+        None => Ok(()),
+    }
+}
+
+/// A burst begins and ends with nothing in flight, so that its caller can charge all that the
+/// servers did in between to its requests.
+fn bursts(
+    options: &Options,
+    pool: &mut Pool,
+    scripts: &[Script],
+    interrupted: &Arc<AtomicBool>,
+) -> Outcome {
+    for line in std::io::stdin().lines() {
+        line?;
+        let mut meter = Meter::start(Duration::ZERO, options.seconds, interrupted.clone());
+        pipeline::run(pool, scripts, options.outstanding, &mut meter)?;
+        let (requests, time) = meter.totals();
+        meter.finish()?;
+        print(json!({ "requests": requests, "seconds": time.as_secs_f64() }))?;
+    }
+    Ok(())
+}
+
+fn print(line: impl Display) -> Outcome {
+    Ok(writeln!(std::io::stdout(), "{line}")?)
 }

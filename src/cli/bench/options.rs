@@ -14,8 +14,8 @@ Examples:
   zoolet bench children --keys 1000 --connections 6 --outstanding 8
   zoolet bench watch --connections 1000 --json
 
-It works under a new znode of its own, which it removes afterwards. Any error, and any reply
-that is out of order or of the wrong size, fails the run.";
+It works under a new znode of its own, which it removes afterwards, except for fill. Any error,
+and any reply that is out of order or of the wrong size, fails the run.";
 
 /// The most that the prepared requests, or those outstanding, may take up.
 const MAX_BYTES: u128 = 1 << 30;
@@ -39,6 +39,8 @@ pub enum Workload {
     Children,
     /// Time one setData until it has reached a watcher on every connection
     Watch,
+    /// Measure nothing: create --keys znodes, leave them there, and print their parent
+    Fill,
 }
 
 #[derive(Args, Debug)]
@@ -84,11 +86,18 @@ pub struct Options {
     /// Print the result as one line of JSON
     #[arg(long)]
     pub json: bool,
+    /// Stay connected, and for each line of input apply the load for --seconds, wait for every
+    /// reply, and print their number and the time taken as JSON
+    #[arg(long, conflicts_with = "warmup")]
+    pub bursts: bool,
 }
 
 impl Options {
     /// Refuses options that are each in range, but together would exhaust memory.
     pub fn check(&self) -> Outcome {
+        if self.bursts && matches!(self.workload, Workload::Watch | Workload::Fill) {
+            return Err("--bursts does not apply to watch or fill".into());
+        }
         let parts = if self.workload == Workload::Multi { self.parts } else { 1 };
         let request = parts as u128 * (self.size + self.under.len() + REQUEST_OVERHEAD) as u128;
         let outstanding = if self.workload == Workload::Watch { 1 } else { self.outstanding };

@@ -119,6 +119,7 @@ pub fn for_connections(options: &Options, scratch: &Scratch) -> Outcome<Vec<Scri
         Workload::Get => keys.map(|key| maker.get(key, false)).collect::<Outcome<_>>()?,
         Workload::Multi => keys.map(|index| maker.multi(index)).collect::<Outcome<_>>()?,
         Workload::Mixed => maker.mixed()?.into(),
+        Workload::Fill => return Ok(Vec::new()),
         Workload::Children => [maker.children()?].into(),
         Workload::Ephemeral => return (0..connections).map(|key| maker.ephemeral(key)).collect(),
         Workload::Watch => {
