@@ -112,7 +112,9 @@ impl Proposer {
 
     /// When there is next something to propose. A tree that is not trusted orders no writes.
     pub fn deadline(&self, tree: &Tree, zab: &Zab, is_trusted: bool) -> Tick {
-        let may_pay = self.owes_record && !self.court.is_awaiting();
+        // Outside a trial even an empty record carries a prediction, which a doubted tree cannot make.
+        let may_predict = is_trusted || self.court.is_in_session();
+        let may_pay = self.owes_record && may_predict && !self.court.is_awaiting();
         if self.founders.is_some() || may_pay || self.court.motion(zab).is_some() {
             return Tick(0);
         }

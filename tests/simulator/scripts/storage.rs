@@ -2,6 +2,7 @@
 
 use zoolet::journal::Area;
 use zoolet::model::{ANY_VERSION, Acl, CreateMode, Perms, Request, Write};
+use zoolet::zab::Message;
 
 use super::stage::{at_every_disk_operation, create, create_as, delete, quick_to_purge};
 use crate::oracle::Mark;
@@ -158,4 +159,22 @@ fn a_follower_with_a_corrupt_tree_stops_before_it_shows_and_is_rebuilt() {
     assert!(sim.ask(client, create("/unseen")).is_err(), "it answered from a corrupt tree");
     sim.settle();
     assert!(sim.all_have("/unseen") && sim.epoch(leader) == 1);
+}
+
+#[test]
+fn a_server_elected_with_a_doubted_tree_predicts_nothing_from_it() {
+    let (mut sim, [leader, corrupt, other]) = Sim::elected();
+    sim.hold(corrupt, leader, |message| matches!(message, Message::Confirm { probe: 0, .. }));
+    sim.servers[corrupt].misapplies = true;
+    sim.write(leader, "/misapplied");
+    sim.breathe();
+    // It leads a quorum, and is still in doubt, when a newcomer wants a record.
+    sim.hold(other, corrupt, |message| matches!(message, Message::Pong(_)));
+    sim.kill(leader);
+    let newcomer = sim.provide_server();
+    sim.until(|sim| sim.serves(newcomer));
+    sim.breathe();
+    assert!(sim.status(corrupt).stance.is_settled() && !sim.serves(corrupt));
+    sim.settle();
+    sim.write(newcomer, "/later");
 }

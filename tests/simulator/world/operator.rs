@@ -10,6 +10,8 @@ use super::{Id, MAX_SERVERS, MS, Server, Sim};
 pub(super) struct Operator {
     /// Each membership asked for, and the version that it would replace.
     requested: Vec<(Zxid, Membership)>,
+    /// Each membership that it asked to replace, and its version.
+    replaced: Vec<(Zxid, Membership)>,
 }
 
 /// A `server.N` line, for a reconfig request.
@@ -73,7 +75,15 @@ impl Sim {
     pub(super) fn can_spare(&self, victim: Id) -> bool {
         let present = &self.ledger.tree().members().configuration;
         let requested = self.operator.requested.iter().filter(|(from, _)| *from == present.version);
-        let mut memberships = requested.map(|(_, members)| members).chain([&present.members]);
+        // Until its voters note on disk that a change is committed, a crash revives the former one.
+        let has_noted = |id: &ServerId| {
+            let server = &self.servers[id.0 as Id];
+            server.storage.is_marked() && server.witness.durable.committed >= present.version
+        };
+        let former = self.operator.replaced.iter().rfind(|(version, _)| *version < present.version);
+        let former = former.filter(|_| !present.members.voters().iter().all(has_noted));
+        let mut memberships =
+            requested.chain(former).map(|(_, members)| members).chain([&present.members]);
         memberships.all(|members| self.is_remembered_by_majority(members, Some(victim)))
     }
 
@@ -110,6 +120,7 @@ impl Sim {
             from_version: Some(version),
             ..Reconfig::default()
         };
+        self.operator.replaced.push((version, self.members()));
         self.operator.requested.push((version, members));
         self.call(client, Request::Reconfig(Box::new(change)));
     }
