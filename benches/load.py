@@ -17,13 +17,16 @@ def command(servers: str, arguments: str) -> list[str]:
     return [str(ZOOLET), "bench", *arguments.split(), "--json", "--servers", servers]
 
 
-def generate(ensemble: Ensemble, arguments: str, servers: str | None = None) -> dict[str, Any]:
-    """The load generator's report. A run with one connection has it on a follower."""
+def generate(
+    ensemble: Ensemble, arguments: str, servers: str | None = None, bursts: int = 0
+) -> dict[str, Any]:
+    """The load generator's last report. A run with one connection has it on a follower."""
     words = command(servers or ensemble.addresses(), arguments)
-    done = subprocess.run(words, stdout=subprocess.PIPE, check=False)
+    words += ["--bursts"] if bursts else []
+    done = subprocess.run(words, input=b"\n" * bursts, stdout=subprocess.PIPE, check=False)
     if done.returncode != 0:
         raise EnsembleError(f"zoolet bench {arguments} failed\n{ensemble.describe()}")
-    report: dict[str, Any] = json.loads(done.stdout)
+    report: dict[str, Any] = json.loads(done.stdout.splitlines()[-1])
     return report
 
 

@@ -71,12 +71,14 @@ def _on_zookeeper(servers: int, warmup: float) -> dict[str, Times]:
                 load.generate(ensemble, f"{arguments} -t {warmup / 2} --warmup 0", address)
         times: Times = {}
         for size, (call, arguments) in product(_SIZES, _WIRE_LOADS.items()):
-            arguments += f" --keys 1 --size {size} -t {_SECONDS} --warmup {_SECONDS}"
-            report = load.generate(ensemble, arguments, address)
-            is_rate = call == "pipelined"
-            times[call, size] = (
-                1e6 / report["per_second"] if is_rate else report["latency_us"]["p50"]
-            )
+            arguments += f" --keys 1 --size {size} -t {_SECONDS}"
+            if call == "pipelined":
+                # Up to the last reply, as in the drivers: a short window may see none at all.
+                report = load.generate(ensemble, arguments, address, bursts=2)
+                times[call, size] = report["seconds"] * 1e6 / report["requests"]
+            else:
+                report = load.generate(ensemble, f"{arguments} --warmup {_SECONDS}", address)
+                times[call, size] = report["latency_us"]["p50"]
         return {"ZooKeeper": times, "ZooKeeper, kazoo": _drive([*_PYTHON, "kazoo"], [address])}
 
 
