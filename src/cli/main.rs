@@ -2,9 +2,13 @@
 
 #![deny(unsafe_code)]
 
+mod audit;
 mod bench;
+mod journal;
 mod recover;
+mod report;
 mod serve;
+mod verify;
 
 use std::process::ExitCode;
 
@@ -30,6 +34,12 @@ enum Command {
     Serve(serve::Options),
     /// Go on from one server's data, after a majority of the ensemble has lost theirs
     Recover(recover::Options),
+    /// Check copies of replicas' directories, and compare them with each other
+    Verify(verify::Options),
+    /// Compare the digests of running servers, Zoolet's or Apache ZooKeeper's
+    Audit(audit::Options),
+    /// List the transactions in a server's journal
+    Journal(journal::Options),
     /// Measure the throughput and latency of any ZooKeeper-compatible server
     Bench(bench::Options),
 }
@@ -38,6 +48,9 @@ fn main() -> ExitCode {
     let outcome = match Arguments::parse().command {
         Command::Serve(options) => serve::run(&options),
         Command::Recover(options) => recover::run(&options),
+        Command::Verify(options) => return verify::run(&options),
+        Command::Audit(options) => return audit::run(&options),
+        Command::Journal(options) => journal::run(&options),
         Command::Bench(options) => bench::run(&options),
     };
     match outcome {

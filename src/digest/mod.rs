@@ -3,11 +3,13 @@
 
 mod hasher;
 mod log;
+mod verdict;
 
 use std::fmt;
 
 pub use self::hasher::Hasher;
 pub use self::log::DigestLog;
+pub use self::verdict::{Camps, Verdict};
 
 /// Stored in snapshots. A build that hashes differently must take a new number.
 pub const SCHEME: u64 = 1;

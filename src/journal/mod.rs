@@ -9,9 +9,11 @@ mod disk;
 mod envelope;
 mod file_disk;
 mod garbage;
+mod inspection;
 mod listing;
 mod manifest;
 mod operations;
+mod read_only;
 mod reads;
 mod record;
 mod recovery;
@@ -23,8 +25,10 @@ mod survey;
 
 pub use disk::{Area, Disk, DiskFile};
 pub use file_disk::FileDisk;
-pub use listing::{RecordInfo, list_records};
+pub use inspection::Inspection;
+pub use listing::{RecordInfo, Records, list_records};
 pub use operations::Journal;
+pub use read_only::ReadOnlyDisk;
 pub use snapshot::SnapshotWriter;
 pub use store::FileName;
 

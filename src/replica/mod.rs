@@ -19,6 +19,7 @@ mod reseed;
 mod shared;
 mod sink;
 mod storage;
+pub mod verify;
 
 use std::sync::Arc;
 use std::time::Duration;

@@ -63,11 +63,11 @@ pub fn recover<D: Disk>(
 }
 
 #[derive(Default)]
-struct Rebuild {
-    tree: Tree,
+pub(super) struct Rebuild {
+    pub tree: Tree,
     loader: Option<Loader>,
     journal_growth: u64,
-    ledger: Ledger,
+    pub ledger: Ledger,
     refuses_all: bool,
 }
 

@@ -5,4 +5,5 @@ mod harness;
 mod lifecycle;
 mod operations;
 mod repair;
+mod verify;
 mod watches;

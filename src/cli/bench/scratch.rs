@@ -62,7 +62,7 @@ impl Scratch {
         let list = Read { path: self.path().into(), query: Query::Children { watch: false } };
         client.call_all([Request::Read(list)], |result| {
             if let Reply::Children(names, _) = result.map_err(Error::from)? {
-                for name in names {
+                for name in names.iter() {
                     paths.push(format!("{}/{}", self.0, str::from_utf8(name)?));
                 }
             }
