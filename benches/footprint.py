@@ -14,6 +14,8 @@ from .writer import Writer
 _ZNODES = 1_000_000
 _SETTLE_SECONDS = 3
 _RETRY_SECONDS = 0.001
+# A starting ZooKeeper may accept a connection and then neither answer nor close it.
+_HANDSHAKE_SECONDS = 0.05
 _GIVE_UP_SECONDS = 120
 
 Figures = Iterator[tuple[Row, float]]
@@ -43,7 +45,8 @@ def _start_until(member: Member, write: Callable[[], object]) -> float:
             write()
             return (time.monotonic() - start) * 1000
         except OSError:
-            time.sleep(_RETRY_SECONDS)
+            # Eager attempts would slow a long start down.
+            time.sleep(max(_RETRY_SECONDS, (time.monotonic() - start) / 100))
     raise EnsembleError(f"no write succeeded in {_GIVE_UP_SECONDS} s\n{member.describe()}")
 
 
@@ -56,7 +59,7 @@ def _filled(first: Program, second: Program) -> Figures:
         with closing(Writer(member)) as writer:
 
             def write() -> None:
-                writer.connect(member)
+                writer.connect(member, _HANDSHAKE_SECONDS)
                 writer.write()
 
             member.kill()
@@ -70,7 +73,7 @@ def _filled(first: Program, second: Program) -> Figures:
 def _empty(program: Program) -> Figures:
     with closing(Ensemble([program])) as ensemble:
         (member,) = ensemble.members
-        yield START, _start_until(member, lambda: Writer(member).close())
+        yield START, _start_until(member, lambda: Writer(member, _HANDSHAKE_SECONDS).close())
         time.sleep(_SETTLE_SECONDS)
         yield IDLE_MEMORY, usage.resident_megabytes(member)
 

@@ -14,6 +14,7 @@ VALUE_SIZE = 100
 _CREATE, _SET_DATA = 1, 5
 _ALL_PERMISSIONS, _PERSISTENT, _ANY_VERSION = 31, 0, -1
 _SESSION_TIMEOUT_MS = 40_000
+_PATIENCE_SECONDS = _SESSION_TIMEOUT_MS / 1000
 _NO_SESSION = (0, bytes(16))
 
 
@@ -32,23 +33,24 @@ def _sized(value: bytes) -> bytes:
 class Writer:
     """One session on one server. It creates `PATH`, so an ensemble can have only one."""
 
-    def __init__(self, member: Member) -> None:
+    def __init__(self, member: Member, patience: float = _PATIENCE_SECONDS) -> None:
         self._session = _NO_SESSION
         self._xid = 0
         self._zxid = 0
         self._socket = socket.socket()
-        self.connect(member)
+        self.connect(member, patience)
         acl = _int(1) + _int(_ALL_PERMISSIONS) + _sized(b"world") + _sized(b"anyone")
         self._call(_CREATE, _sized(PATH) + _sized(b"") + acl + _int(_PERSISTENT))
 
-    def connect(self, member: Member) -> None:
+    def connect(self, member: Member, patience: float = _PATIENCE_SECONDS) -> None:
         """Moves the session to `member`. Raises OSError if that server will not have it yet."""
         self.close()
-        self._socket = socket.create_connection((HOST, member.port), _SESSION_TIMEOUT_MS / 1000)
+        self._socket = socket.create_connection((HOST, member.port), patience)
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         session, password = self._session
         request = struct.pack(">iqiq", 0, self._zxid, _SESSION_TIMEOUT_MS, session)
         reply = self._exchange(request + _sized(password))
+        self._socket.settimeout(_PATIENCE_SECONDS)
         timeout, session, password = struct.unpack_from(">4xiq4x16s", reply)
         if timeout <= 0:
             raise EnsembleError("the writer's session expired")
