@@ -4,13 +4,13 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::net::{TcpListener, TcpStream};
+use tokio::net::TcpStream;
 
 use super::Clock;
 use super::connections::Stage;
 use super::mailbox::{Letter, Mailbox, SocketId};
 use super::outlets::{Outlets, Replica, Tag};
-use super::socket::{self, Socket};
+use super::socket::{self, Listener, Socket};
 use super::status::Role;
 use crate::config::Settings;
 use crate::model::{Credentials, ErrorCode, Query, Read, Request, Tick};
@@ -24,7 +24,7 @@ const MAX_CONNECT_BYTES: usize = 1024;
 const TIME_SLICE: Duration = Duration::from_millis(2);
 const REQUESTS_PER_LOOK_AT_CLOCK: usize = 16;
 
-pub(super) async fn accept_clients(listener: TcpListener, mailbox: Arc<Mailbox>) {
+pub(super) async fn accept_clients(listener: Listener, mailbox: Arc<Mailbox>) {
     loop {
         let (stream, address) = socket::accept(&listener).await;
         mailbox.post(Letter::Accepted(stream, address));

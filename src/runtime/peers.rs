@@ -7,14 +7,14 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use tokio::net::{TcpListener, TcpStream};
+use tokio::net::TcpStream;
 use tokio::sync::Semaphore;
 
 use super::handshake::Identity;
 use super::link::Link;
 use super::mailbox::{Letter, Mailbox, SocketId};
 use super::outlets::{Outlets, Replica};
-use super::socket::{self, Socket};
+use super::socket::{self, Listener, Socket};
 use crate::model::{Address, Membership, ServerId, Tick};
 use crate::zab::Message;
 
@@ -66,7 +66,7 @@ impl Peers {
         }
     }
 
-    pub fn listen(&self, listener: TcpListener) {
+    pub fn listen(&self, listener: Listener) {
         tokio::spawn(accept_peers(listener, self.identity.clone(), self.mailbox.clone()));
     }
 
@@ -210,7 +210,7 @@ async fn dial_peer(peer: ServerId, address: Address, identity: Identity, mailbox
     });
 }
 
-async fn accept_peers(listener: TcpListener, identity: Identity, mailbox: Arc<Mailbox>) {
+async fn accept_peers(listener: Listener, identity: Identity, mailbox: Arc<Mailbox>) {
     let places = Arc::new(Semaphore::new(MAX_HANDSHAKES));
     let last_logged = Arc::new(Mutex::new(None::<Instant>));
     while let Ok(place) = places.clone().acquire_owned().await {

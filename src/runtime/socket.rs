@@ -96,9 +96,27 @@ fn cannot_listen(address: &dyn std::fmt::Display, purpose: &str, error: &io::Err
     )
 }
 
-pub(super) async fn accept(listener: &TcpListener) -> (TcpStream, SocketAddr) {
+/// Frees its port when it is dropped, even if a forked child has a copy of the socket.
+pub(super) struct Listener(TcpListener);
+
+impl TryFrom<std::net::TcpListener> for Listener {
+    type Error = io::Error;
+
+    fn try_from(listener: std::net::TcpListener) -> io::Result<Self> {
+        listener.try_into().map(Self)
+    }
+}
+
+impl Drop for Listener {
+    fn drop(&mut self) {
+        // Closing acts on one descriptor, but this on the socket. Only Linux allows it of a listener.
+        let _ = SockRef::from(&self.0).shutdown(std::net::Shutdown::Both);
+    }
+}
+
+pub(super) async fn accept(listener: &Listener) -> (TcpStream, SocketAddr) {
     loop {
-        match listener.accept().await {
+        match listener.0.accept().await {
             Ok(accepted) => return accepted,
             Err(error) => {
                 tracing::warn!("cannot accept a connection: {error}");
