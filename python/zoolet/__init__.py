@@ -8,9 +8,19 @@ with zoolet.Server("data") as server, server.session() as zk:
     data, stat = zk.get("/config")
 """
 
-from zoolet._native import Event, Session, Stat, Status, Watch, __version__
+from zoolet._native import (
+    Event,
+    Member,
+    ServerEvent,
+    Session,
+    Stat,
+    Status,
+    Transaction,
+    Watch,
+    __version__,
+)
 from zoolet._server import Server
-from zoolet._words import EventKind, Role
+from zoolet._words import DigestHash, DigestMode, EventKind, Role, ServerEventKind
 from zoolet.exceptions import (
     AuthFailedError,
     BadArgumentsError,
@@ -43,8 +53,10 @@ from zoolet.exceptions import (
     UnimplementedError,
     ZookeeperError,
 )
+from zoolet.security import ACL, Id, Permissions
 
 __all__ = [
+    "ACL",
     "AuthFailedError",
     "BadArgumentsError",
     "BadConfigError",
@@ -54,11 +66,15 @@ __all__ = [
     "ConnectionLoss",
     "CorruptError",
     "DataInconsistency",
+    "DigestHash",
+    "DigestMode",
     "DirectoryLockedError",
     "Event",
     "EventKind",
+    "Id",
     "InvalidACLError",
     "MarshallingError",
+    "Member",
     "NewConfigNoQuorumError",
     "NoAuthError",
     "NoChildrenForEphemeralsError",
@@ -68,18 +84,22 @@ __all__ = [
     "NodeExistsError",
     "NotEmptyError",
     "OperationTimeoutError",
+    "Permissions",
     "QuotaExceededError",
     "ReconfigDisabledError",
     "ReconfigInProcessError",
     "Role",
     "RuntimeInconsistency",
     "Server",
+    "ServerEvent",
+    "ServerEventKind",
     "Session",
     "SessionExpiredError",
     "Stat",
     "Status",
     "StorageError",
     "SystemZookeeperError",
+    "Transaction",
     "UnimplementedError",
     "Watch",
     "ZookeeperError",

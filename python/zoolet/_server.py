@@ -7,11 +7,11 @@ import math
 import os
 import threading
 import weakref
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING
 
 from zoolet import _native
-from zoolet._native import Event, Session, Status
+from zoolet._native import Event, ServerEvent, Session, Status
 
 if TYPE_CHECKING:
     from _typeshed import StrPath
@@ -24,12 +24,34 @@ _log = logging.getLogger("zoolet")
 os.register_at_fork(after_in_child=_native.note_fork)
 
 
-def _deliver(callback: Callable[[Event], object], event: Event) -> None:
+def _deliver(callback: Callable[[Event | ServerEvent], object], event: Event | ServerEvent) -> None:
     """The extension runs every callback through this."""
     try:
         callback(event)
     except BaseException:
-        _log.exception("the callback for %r raised", event.path)
+        _log.exception(
+            "the callback for %r raised", event.path if isinstance(event, Event) else event
+        )
+
+
+def _member_config(
+    directory: StrPath,
+    id: int | None,
+    members: Mapping[int, str] | None,
+    secret: str | bytes | None,
+) -> _native.Config:
+    config = _native.Config(directory)
+    if id is not None:
+        config = config.with_setting("myid", str(id))
+    for member, address in (members or {}).items():
+        config = config.with_setting(f"server.{member}", address)
+    return config if secret is None else config.with_secret(secret)
+
+
+def _with_settings(config: _native.Config, settings: Mapping[str, object] | None) -> _native.Config:
+    for key, value in (settings or {}).items():
+        config = config.with_setting(key, str(value))
+    return config
 
 
 class Server:
@@ -60,13 +82,7 @@ class Server:
         listen: str | None = None,
         settings: Mapping[str, object] | None = None,
     ) -> None:
-        config = _native.Config(directory)
-        if id is not None:
-            config = config.with_setting("myid", str(id))
-        for member, address in (members or {}).items():
-            config = config.with_setting(f"server.{member}", address)
-        if secret is not None:
-            config = config.with_secret(secret.encode() if isinstance(secret, str) else secret)
+        config = _member_config(directory, id, members, secret)
         self._start(config, listen, settings)
 
     @classmethod
@@ -81,14 +97,36 @@ class Server:
         """Opens a lone server that writes nothing to disk, and loses everything when it closes."""
         return cls.__new__(cls)._start(_native.Config.in_memory(), listen, settings)
 
+    @staticmethod
+    def recover(
+        directory: StrPath,
+        *,
+        id: int | None = None,
+        members: Mapping[int, str] | None = None,
+        secret: str | bytes | None = None,
+        settings: Mapping[str, object] | None = None,
+    ) -> int:
+        """Keeps what is sound in a stopped server's directory, and returns the last zxid of that.
+
+        It is the last resort, for an ensemble that has lost a majority of its voters' data, or a
+        lone server that is damaged. When next opened, the server founds a new ensemble with its
+        members, which must start empty. Writes that only the lost servers held are gone, even if
+        they were acknowledged. The arguments are those of Server().
+        """
+        config = _member_config(directory, id, members, secret)
+        return _native.Server.recover(_with_settings(config, settings))
+
+    @staticmethod
+    def recover_from_config(file: StrPath, *, settings: Mapping[str, object] | None = None) -> int:
+        """As recover, for the server that a zoo.cfg describes."""
+        return _native.Server.recover(_with_settings(_native.Config.from_file(file), settings))
+
     def _start(
         self, config: _native.Config, listen: str | None, settings: Mapping[str, object] | None
     ) -> Self:
         if listen is not None:
             config = config.with_listen(listen)
-        for key, value in (settings or {}).items():
-            config = config.with_setting(key, str(value))
-        self._native = _native.Server(config)
+        self._native = _native.Server(_with_settings(config, settings))
         # This also runs at exit, before the interpreter starts to take itself apart.
         weakref.finalize(self, self._native.close, _ABANDON_AFTER)
         threading.Thread(target=self._native.dispatch, name="zoolet-callbacks", daemon=True).start()
@@ -104,6 +142,25 @@ class Server:
     def status(self) -> Status:
         """Its role, its leader and how far it has got."""
         return self._native.status()
+
+    def on_event(self, callback: Callable[[ServerEvent], object]) -> None:
+        """Calls callback(event) with each ServerEvent from now until the server closes.
+
+        It runs on the same thread as the callbacks of watches, under the same rules.
+        """
+        self._native.on_event(callback)
+
+    def reconfigure(
+        self, joining: Mapping[int, str] | None = None, leaving: Iterable[int] = ()
+    ) -> None:
+        """Changes the ensemble's members in one step, and returns once that is committed.
+
+        Args:
+            joining: The "host:port" or "host:port:observer" of each member to add or replace, by
+                id. A new voter should be running already, with settings={"join": True}.
+            leaving: The ids of the members to remove.
+        """
+        self._native.reconfigure(list((joining or {}).items()), list(leaving))
 
     @property
     def client_address(self) -> str | None:

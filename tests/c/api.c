@@ -8,19 +8,7 @@
 #include <string.h>
 #include <time.h>
 
-#include <zoolet.h>
-
-#define CHECK(condition) check((condition), #condition, __LINE__)
-#define OK(call) CHECK((call) == ZOOLET_OK)
-#define FAILS(call, status, words) CHECK((call) == (status) && strstr(zoolet_last_error(), (words)))
-#define ANY ZOOLET_ANY_VERSION
-
-static void check(int holds, const char *condition, int line) {
-    if (!holds) {
-        fprintf(stderr, "line %d: %s\nlast error: %s\n", line, condition, zoolet_last_error());
-        exit(1);
-    }
-}
+#include "check.h"
 
 /* A server in memory with the znode /a, a session, and what a watch has told them. */
 typedef struct {

@@ -5,7 +5,7 @@ import re
 import subprocess
 
 import zoolet
-from benches.ensemble import BUILD, ROOT
+from benches.ensemble import BUILD, ROOT, free_port
 
 HEADER = (ROOT / "include/zoolet.h").read_text()
 LIBRARY = ROOT / "target/release/libzoolet.so"
@@ -14,6 +14,17 @@ LIBRARY = ROOT / "target/release/libzoolet.so"
 def test_the_api(tmp_path):
     done = subprocess.run([BUILD / "tests/c/api", tmp_path], capture_output=True, text=True)
     assert (done.returncode, done.stderr, done.stdout) == (0, "", f"{zoolet.__version__}\n")
+
+
+def test_children_modes_acls_and_multi():
+    done = subprocess.run([BUILD / "tests/c/znodes"], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
+
+
+def test_status_events_membership_and_recovery(tmp_path):
+    command = [BUILD / "tests/c/ensemble", *(f"127.0.0.1:{free_port()}" for _ in range(2))]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
 
 
 def test_the_header_has_exactly_the_status_codes_of_the_library():

@@ -12,18 +12,6 @@ import zoolet
 from benches.ensemble import free_port
 
 
-@pytest.fixture
-def server():
-    with zoolet.Server.in_memory() as server:
-        yield server
-
-
-@pytest.fixture
-def zk(server):
-    with server.session() as zk:
-        yield zk
-
-
 def test_operations(zk):
     assert zk.exists("/a") is None
     assert zk.create("/a", b"one") == "/a"

@@ -114,3 +114,39 @@ def test_a_forked_child_is_refused_inherited_handles_and_may_open_its_own(run):
         called.wait()
     """)
     assert (output, log) == ("True\nTrue\nTrue\n/own\n", "")
+
+
+def test_the_parent_can_reopen_its_directory_and_ports_while_a_forked_child_lives(run):
+    members = {id: f"127.0.0.1:{free_port()}" for id in (1, 2, 3)}
+    assert run(f"""
+        warnings.simplefilter("ignore", DeprecationWarning)
+        def start():
+            return zoolet.Server("one", id=1, members={members}, listen="127.0.0.1:{free_port()}")
+        member = start()
+        until_the_parent_ends, held = os.pipe()
+        if os.fork() == 0:
+            os.close(held)
+            os.read(until_the_parent_ends, 1)
+            os._exit(0)
+        member.close()
+        print(start().status().role, os.waitpid(-1, os.WNOHANG))
+    """) == ("looking (0, 0)\n", "")
+
+
+def test_a_disk_that_refuses_writes_is_an_event(run):
+    output, log = run("""
+        import resource
+        def report(event):
+            if event.kind == zoolet.ServerEventKind.FAILED and not called.is_set():
+                print(type(event.failure).__name__, event.description == str(event.failure))
+                called.set()
+                raise ValueError
+        server.on_event(report)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (0, resource.getrlimit(resource.RLIMIT_FSIZE)[1]))
+        try:
+            zk.set("/a", b"more")
+        except zoolet.ZookeeperError:
+            called.wait()
+    """)
+    assert output == "StorageError True\n"
+    assert "the callback for <ServerEvent failed " in log

@@ -1,6 +1,6 @@
 //! What reads give.
 
-use std::ffi::c_char;
+use std::ffi::{CString, c_char};
 
 use zoolet::Stat;
 
@@ -89,4 +89,31 @@ pub unsafe extern "C" fn zoolet_data_length(data: *const zoolet_data) -> usize {
 pub unsafe extern "C" fn zoolet_data_free(data: *mut zoolet_data) {
     // SAFETY: the conventions.
     unsafe { ffi::free(data) }
+}
+
+/// The names of a znode's children. They belong to the caller, and never change.
+pub struct zoolet_names(pub(crate) Vec<CString>);
+
+/// How many there are; 0 for NULL. Any thread.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn zoolet_names_count(names: *const zoolet_names) -> usize {
+    // SAFETY: the conventions.
+    unsafe { ffi::borrow(names, "names") }.map_or(0, |names| names.0.len())
+}
+
+/// The name at `index`, from 0; NULL if there is none. It is lent until `names` is freed. Any thread.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn zoolet_names_get(
+    names: *const zoolet_names,
+    index: usize,
+) -> *const c_char {
+    // SAFETY: the conventions.
+    ffi::lend(unsafe { ffi::borrow(names, "names") }.ok().and_then(|names| names.0.get(index)))
+}
+
+/// Releases the handle and its names. Any thread.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn zoolet_names_free(names: *mut zoolet_names) {
+    // SAFETY: the conventions.
+    unsafe { ffi::free(names) }
 }

@@ -60,6 +60,27 @@ pub unsafe fn bytes<'a>(data: *const c_void, length: usize) -> Result<&'a [u8]> 
     }
 }
 
+/// `first` is NULL, or `count` items that are valid for `'a`.
+pub unsafe fn array<'a, T>(first: *const T, count: usize, name: &str) -> Result<&'a [T]> {
+    match count {
+        0 => Ok(&[]),
+        _ if first.is_null() => Err(bad_argument(name, "is NULL, but its count is not 0")),
+        _ if count > i32::MAX as usize => Err(bad_argument(name, "has a negative or huge count")),
+        // SAFETY: as required above.
+        _ => Ok(unsafe { std::slice::from_raw_parts(first, count) }),
+    }
+}
+
+pub fn item<T>(items: &[T], index: usize) -> Result<&T> {
+    let why = || format!("is {index}, but the count is {}", items.len());
+    items.get(index).ok_or_else(|| bad_argument("index", &why()))
+}
+
+/// NULL for none.
+pub fn lend(text: Option<&CString>) -> *const c_char {
+    text.map_or(std::ptr::null(), |text| text.as_ptr())
+}
+
 /// A NUL cannot be shown in a C string, so the text ends at the first.
 pub fn c_string(text: &str) -> CString {
     CString::new(text.split('\0').next().unwrap_or_default()).unwrap_or_default()

@@ -5,10 +5,14 @@
 
 #![allow(non_camel_case_types, clippy::missing_safety_doc)]
 
+pub mod acl;
 pub mod config;
 pub mod data;
 mod ffi;
+pub mod members;
+pub mod multi;
 pub mod server;
+pub mod server_event;
 pub mod session;
 pub mod status;
 pub mod watch;

@@ -3,9 +3,10 @@
 use std::ffi::{c_char, c_void};
 use std::time::Duration;
 
-use zoolet::{Acl, CreateMode, Error, ErrorCode, Perms, Server, Session};
+use zoolet::{CreateMode, Error, ErrorCode, Server, Session};
 
-use crate::data::{zoolet_data, zoolet_stat};
+use crate::acl::{self, zoolet_acl};
+use crate::data::{zoolet_data, zoolet_names, zoolet_stat};
 use crate::ffi::{self, Out};
 use crate::server::zoolet_server;
 use crate::status::zoolet_status;
@@ -22,6 +23,20 @@ pub const ZOOLET_PERSISTENT_SEQUENTIAL: zoolet_create_mode = 2;
 pub const ZOOLET_EPHEMERAL_SEQUENTIAL: zoolet_create_mode = 3;
 /// Deleted once its last child is.
 pub const ZOOLET_CONTAINER: zoolet_create_mode = 4;
+/// Deleted once it has no children and its data has not been set for `ttl_ms`.
+pub const ZOOLET_TTL: zoolet_create_mode = 5;
+pub const ZOOLET_TTL_SEQUENTIAL: zoolet_create_mode = 6;
+
+pub(crate) fn create_mode(mode: zoolet_create_mode, ttl_ms: u64) -> zoolet::Result<CreateMode> {
+    let ttl = (ttl_ms != 0).then(|| Duration::from_millis(ttl_ms));
+    CreateMode::from_flags(mode, ttl).map_err(|_| match mode {
+        ZOOLET_TTL | ZOOLET_TTL_SEQUENTIAL => ffi::bad_argument("mode", "needs a `ttl_ms`"),
+        ZOOLET_PERSISTENT..=ZOOLET_CONTAINER => {
+            ffi::bad_argument("ttl_ms", "must be 0 unless the mode is a TTL mode")
+        }
+        _ => ffi::bad_argument("mode", "is not a zoolet_create_mode"),
+    })
+}
 
 /// As an expected version, matches every version.
 pub const ZOOLET_ANY_VERSION: i32 = -1;
@@ -56,6 +71,14 @@ pub unsafe extern "C" fn zoolet_session_id(session: *const zoolet_session) -> u6
     unsafe { ffi::borrow(session, "session") }.map_or(0, |session| session.0.id().0)
 }
 
+/// The session timeout that was granted, within the server's limits; 0 for NULL. Any thread.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn zoolet_session_timeout_ms(session: *const zoolet_session) -> u32 {
+    // SAFETY: the conventions.
+    let timeout = unsafe { ffi::borrow(session, "session") }.map(|session| session.0.timeout());
+    timeout.map_or(0, |timeout| timeout.as_millis().try_into().unwrap_or(u32::MAX))
+}
+
 /// The first two arguments of most operations. The conventions hold for both.
 #[inline]
 pub(crate) unsafe fn target<'a>(
@@ -78,13 +101,31 @@ pub unsafe extern "C" fn zoolet_session_create(
     mode: zoolet_create_mode,
     created: *mut *mut zoolet_data,
 ) -> zoolet_status {
+    let acl = std::ptr::null();
+    // SAFETY: the conventions.
+    unsafe { zoolet_session_create_with(session, path, data, length, mode, 0, acl, created) }
+}
+
+/// As `zoolet_session_create`, in ownership and threads too. `ttl_ms` is 0 except in the TTL modes.
+/// `acl` is copied; if it is NULL, anyone may use the znode.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn zoolet_session_create_with(
+    session: *const zoolet_session,
+    path: *const c_char,
+    data: *const c_void,
+    length: usize,
+    mode: zoolet_create_mode,
+    ttl_ms: u64,
+    acl: *const zoolet_acl,
+    created: *mut *mut zoolet_data,
+) -> zoolet_status {
     ffi::guard(|| {
         // SAFETY: the conventions.
         let ((session, path), data, created) =
             unsafe { (target(session, path)?, ffi::bytes(data, length)?, Out::optional(created)) };
-        let mode = CreateMode::from_flags(mode, None)
-            .map_err(|_| ffi::bad_argument("mode", "is not a zoolet_create_mode"))?;
-        let path = session.create_with(path, data, mode, &[Acl::anyone(Perms::ALL)]).wait()?;
+        // SAFETY: the conventions.
+        let acl = unsafe { acl::or_open(acl) };
+        let path = session.create_with(path, data, create_mode(mode, ttl_ms)?, &acl).wait()?;
         created.give(zoolet_data::new(path));
         Ok(())
     })
@@ -124,6 +165,24 @@ pub unsafe extern "C" fn zoolet_session_exists(
         let code = ErrorCode::NoNode;
         let found = session.exists(path).wait()?;
         stat.put(found.ok_or_else(|| Error::new(code, format!("{code}: {path:?}")))?.into());
+        Ok(())
+    })
+}
+
+/// Lists a znode's children, in no particular order. The caller releases `*names` with
+/// `zoolet_names_free`. Any thread.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn zoolet_session_children(
+    session: *const zoolet_session,
+    path: *const c_char,
+    names: *mut *mut zoolet_names,
+) -> zoolet_status {
+    ffi::guard(|| {
+        // SAFETY: the conventions.
+        let ((session, path), names) =
+            unsafe { (target(session, path)?, Out::required(names, "names")?) };
+        let found = session.children(path).wait()?;
+        names.give(zoolet_names(found.iter().map(|name| ffi::c_string(name)).collect()));
         Ok(())
     })
 }

@@ -56,7 +56,7 @@ pub type zoolet_watch_callback =
 /// Releases a callback's `user_data`. It may run on any thread.
 pub type zoolet_destructor = Option<unsafe extern "C" fn(user_data: *mut c_void)>;
 
-struct UserData {
+pub(crate) struct UserData {
     pointer: *mut c_void,
     destructor: zoolet_destructor,
 }
@@ -74,6 +74,14 @@ impl Drop for UserData {
 }
 
 impl UserData {
+    pub(crate) fn new(pointer: *mut c_void, destructor: zoolet_destructor) -> Self {
+        Self { pointer, destructor }
+    }
+
+    pub(crate) fn pointer(&self) -> *mut c_void {
+        self.pointer
+    }
+
     fn tell(&self, callback: unsafe extern "C" fn(*mut c_void, *const zoolet_event), event: Event) {
         let (path, data) = (zoolet_data::new(event.path), zoolet_data::new(event.data));
         let stat = event.stat.map(zoolet_stat::from);
@@ -128,9 +136,7 @@ pub unsafe extern "C" fn zoolet_session_watch(
     out: *mut *mut zoolet_watch,
 ) -> zoolet_status {
     // SAFETY: the conventions.
-    unsafe {
-        start(session, path, false, callback, UserData { pointer: user_data, destructor }, out)
-    }
+    unsafe { start(session, path, false, callback, UserData::new(user_data, destructor), out) }
 }
 
 /// As `zoolet_session_watch`, in ownership and threads too, for `path` and everything below it.
@@ -144,9 +150,7 @@ pub unsafe extern "C" fn zoolet_session_watch_tree(
     out: *mut *mut zoolet_watch,
 ) -> zoolet_status {
     // SAFETY: the conventions.
-    unsafe {
-        start(session, path, true, callback, UserData { pointer: user_data, destructor }, out)
-    }
+    unsafe { start(session, path, true, callback, UserData::new(user_data, destructor), out) }
 }
 
 /// Ends the watch. Once this returns, the callback is not running and never will; from within the

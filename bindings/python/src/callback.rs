@@ -9,6 +9,7 @@ use zoolet::Dispatcher;
 
 use crate::fork::ProcessLocal;
 use crate::records::Event;
+use crate::status::ServerEvent;
 
 thread_local! {
     static IS_DISPATCHER: Cell<bool> = const { Cell::new(false) };
@@ -31,7 +32,22 @@ pub fn dispatch(py: Python<'_>, dispatcher: &ProcessLocal<Dispatcher>) {
 }
 
 /// A Python callable, as a watch's callback.
-pub fn adapt(callback: Bound<'_, PyAny>) -> PyResult<impl FnMut(zoolet::Event) + Send + use<>> {
+pub fn for_watch(callback: Bound<'_, PyAny>) -> PyResult<impl FnMut(zoolet::Event) + Send + use<>> {
+    let tell = adapt(callback)?;
+    Ok(move |event| tell(Event(event)))
+}
+
+/// A Python callable, as a listener for a server's events.
+pub fn for_server(
+    callback: Bound<'_, PyAny>,
+) -> PyResult<impl FnMut(zoolet::ServerEvent) + Send + use<>> {
+    let tell = adapt(callback)?;
+    Ok(move |event| ServerEvent::of(event).into_iter().for_each(&tell))
+}
+
+fn adapt<E: for<'py> IntoPyObject<'py>>(
+    callback: Bound<'_, PyAny>,
+) -> PyResult<impl Fn(E) + Send + use<E>> {
     if !callback.is_callable() {
         let kind = callback.get_type().name()?;
         return Err(PyTypeError::new_err(format!("the callback must be callable, not {kind}")));
@@ -40,7 +56,7 @@ pub fn adapt(callback: Bound<'_, PyAny>) -> PyResult<impl FnMut(zoolet::Event) +
     let callback = callback.unbind();
     Ok(move |event| {
         Python::attach(|py| {
-            if let Err(error) = call(deliver.bind(py), &callback, Event(event)) {
+            if let Err(error) = call(deliver.bind(py), &callback, event) {
                 error.write_unraisable(py, Some(callback.bind(py)));
             }
         })
@@ -63,7 +79,11 @@ impl Drop for ParkForGood {
     }
 }
 
-fn call(deliver: &Bound<'_, PyAny>, callback: &Py<PyAny>, event: Event) -> PyResult<()> {
+fn call<'py>(
+    deliver: &Bound<'py, PyAny>,
+    callback: &Py<PyAny>,
+    event: impl IntoPyObject<'py>,
+) -> PyResult<()> {
     let py = deliver.py();
     let arguments = (callback, event).into_pyobject(py)?;
     let if_unwound = ParkForGood;

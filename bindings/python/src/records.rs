@@ -4,8 +4,6 @@ use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::PyBytes;
 
-use crate::convert;
-
 /// How much of a znode's data a repr shows.
 const SHOWN_BYTES: usize = 60;
 
@@ -139,57 +137,8 @@ impl Event {
     }
 }
 
-/// A server's state at one moment.
-#[pyclass(module = "zoolet", frozen)]
-pub struct Status(pub zoolet::Status);
-
-#[pymethods]
-impl Status {
-    /// The server's own id.
-    #[getter]
-    fn id(&self) -> u64 {
-        self.0.id.0
-    }
-
-    /// What it is doing, as a Role.
-    #[getter]
-    fn role<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        word(py, "Role", self.0.role.name())
-    }
-
-    /// The leader's id, if there is one.
-    #[getter]
-    fn leader(&self) -> Option<u64> {
-        self.0.leader.map(|leader| leader.0)
-    }
-
-    /// The last transaction applied.
-    #[getter]
-    fn zxid(&self) -> u64 {
-        self.0.zxid.0
-    }
-
-    /// Of the state at zxid. It is the same on every healthy replica.
-    #[getter]
-    fn digest(&self) -> u64 {
-        self.0.digest
-    }
-
-    /// Why it has stopped, if it has failed.
-    #[getter]
-    fn failure(&self, py: Python<'_>) -> Option<PyErr> {
-        self.0.failure.as_ref().map(|failure| convert::exception(py, failure))
-    }
-
-    fn __repr__(&self) -> String {
-        let zoolet::Status { id, role, leader, zxid, .. } = &self.0;
-        let leader = leader.map_or("None".into(), |leader| leader.to_string());
-        format!("<Status id={id} {role} leader={leader} zxid={zxid}>")
-    }
-}
-
 /// A member of one of the enumerations in `zoolet._words`.
-fn word<'py>(py: Python<'py>, enumeration: &str, name: &str) -> PyResult<Bound<'py, PyAny>> {
+pub fn word<'py>(py: Python<'py>, enumeration: &str, name: &str) -> PyResult<Bound<'py, PyAny>> {
     static WORDS: PyOnceLock<Py<PyModule>> = PyOnceLock::new();
     let words = WORDS.get_or_try_init(py, || py.import("zoolet._words").map(Bound::unbind))?;
     words.bind(py).getattr(enumeration)?.getattr(name.to_uppercase())

@@ -2,15 +2,14 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
 
 use pyo3::prelude::*;
 use zoolet::{Dispatcher, ErrorCode};
 
-use crate::convert::{Bytes, exception, seconds};
+use crate::convert::{TextOrBytes, exception, seconds};
 use crate::fork::ProcessLocal;
-use crate::records::Status;
 use crate::session::Session;
+use crate::status::Status;
 use crate::{callback, wait};
 
 #[pyclass(module = "zoolet._native", frozen)]
@@ -38,7 +37,7 @@ impl Config {
         Self(self.0.clone().with(key, value))
     }
 
-    fn with_secret(&self, secret: Bytes) -> Self {
+    fn with_secret(&self, secret: TextOrBytes) -> Self {
         Self(self.0.clone().secret(secret.0))
     }
 
@@ -65,10 +64,13 @@ impl Server {
             let server = ProcessLocal::new(Arc::new(server));
             Ok(Self { server, dispatcher: ProcessLocal::new(dispatcher) })
         };
-        let started = wait::aside(py, Duration::MAX, start)?;
-        started
-            .unwrap_or_else(|| Err(ErrorCode::OperationTimeout.into()))
-            .map_err(|error| exception(py, &error))
+        wait::result_aside(py, start)
+    }
+
+    #[staticmethod]
+    fn recover(py: Python<'_>, config: &Config) -> PyResult<u64> {
+        let config = config.0.clone();
+        Ok(wait::result_aside(py, move || zoolet::Server::recover(&config))?.0)
     }
 
     fn dispatch(&self, py: Python<'_>) {
@@ -91,6 +93,24 @@ impl Server {
 
     fn status(&self) -> PyResult<Status> {
         Ok(Status(self.server.get()?.status()))
+    }
+
+    fn on_event(&self, py: Python<'_>, callback: Bound<'_, PyAny>) -> PyResult<()> {
+        let added = self.server.get()?.on_event(callback::for_server(callback)?);
+        added.map_err(|error| exception(py, &error))
+    }
+
+    fn reconfigure(
+        &self,
+        py: Python<'_>,
+        joining: Vec<(u64, String)>,
+        leaving: Vec<u64>,
+    ) -> PyResult<()> {
+        let server = self.server.get()?.clone();
+        wait::result_aside(py, move || {
+            let joining: Vec<_> = joining.iter().map(|(id, spec)| (*id, spec.as_str())).collect();
+            server.reconfigure(&joining, &leaving)
+        })
     }
 
     fn client_address(&self) -> PyResult<Option<String>> {

@@ -4,11 +4,11 @@ use std::time::Duration;
 
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
-use zoolet::{Acl, CreateMode, Perms};
 
-use crate::convert::Bytes;
+use crate::convert::{self, AclEntry, Bytes, TextOrBytes};
 use crate::fork::ProcessLocal;
 use crate::records::Stat;
+use crate::transaction::Transaction;
 use crate::{callback, wait};
 
 /// A ZooKeeper session, from Server.session(). Any thread may use it, and so may a callback.
@@ -26,6 +26,10 @@ impl Session {
     pub fn new(session: zoolet::Session, server: Py<PyAny>) -> Self {
         Self { session: ProcessLocal::new(session), _server: server }
     }
+
+    pub fn inner(&self) -> PyResult<&zoolet::Session> {
+        self.session.get()
+    }
 }
 
 #[pymethods]
@@ -42,30 +46,32 @@ impl Session {
         Ok(self.session.get()?.timeout().as_secs_f64())
     }
 
-    /// Creates a znode that anyone may use, and returns its path.
+    /// Creates a znode, and returns its path. Unless acl is given, anyone may use it.
     ///
-    /// An ephemeral znode is deleted when the session ends. With sequence, a number is appended to
-    /// the name.
+    /// An ephemeral znode is deleted when the session ends, and a container once its last child is.
+    /// One with a ttl is deleted once it has no children and has not been set for that many seconds.
+    /// With sequence, a number is appended to the name.
     #[pyo3(
-        signature = (path, value = Bytes::default(), *, ephemeral = false, sequence = false),
-        text_signature = "($self, path, value=b'', *, ephemeral=False, sequence=False)"
+        signature = (
+            path, value = Bytes::default(), acl = None,
+            *, ephemeral = false, sequence = false, container = false, ttl = None
+        ),
+        text_signature = "($self, path, value=b'', acl=None, *, ephemeral=False, sequence=False, container=False, ttl=None)"
     )]
+    #[expect(clippy::too_many_arguments, reason = "most are keywords in Python")]
     fn create(
         &self,
         py: Python<'_>,
         path: &str,
         value: Bytes,
+        acl: Option<Vec<AclEntry>>,
         ephemeral: bool,
         sequence: bool,
+        container: bool,
+        ttl: Option<f64>,
     ) -> PyResult<String> {
-        let mode = match (ephemeral, sequence) {
-            (false, false) => CreateMode::Persistent,
-            (false, true) => CreateMode::PersistentSequential,
-            (true, false) => CreateMode::Ephemeral,
-            (true, true) => CreateMode::EphemeralSequential,
-        };
-        let acl = [Acl::anyone(Perms::ALL)];
-        wait::result(py, self.session.get()?.create_with(path, value.0, mode, &acl))
+        let mode = convert::create_mode(ephemeral, sequence, container, ttl)?;
+        wait::result(py, self.session.get()?.create_with(path, value.0, mode, &convert::acl(acl)))
     }
 
     /// Returns a znode's data and Stat.
@@ -96,6 +102,39 @@ impl Session {
         wait::result(py, self.session.get()?.children(path))
     }
 
+    /// Returns a znode's list of ACL entries, and its Stat.
+    fn get_acls<'py>(
+        &self,
+        py: Python<'py>,
+        path: &str,
+    ) -> PyResult<(Vec<Bound<'py, PyAny>>, Stat)> {
+        let (acl, stat) = wait::result(py, self.session.get()?.get_acl(path))?;
+        Ok((convert::acl_objects(py, &acl)?, Stat(stat)))
+    }
+
+    /// Replaces a znode's ACL if its aversion is this version (-1 matches any), and returns its Stat.
+    #[pyo3(signature = (path, acls, version = -1), text_signature = "($self, path, acls, version=-1)")]
+    fn set_acls(
+        &self,
+        py: Python<'_>,
+        path: &str,
+        acls: Vec<AclEntry>,
+        version: i32,
+    ) -> PyResult<Stat> {
+        let acl = convert::acl(Some(acls));
+        wait::result(py, self.session.get()?.set_acl(path, &acl, version)).map(Stat)
+    }
+
+    /// Adds an identity for ACLs to match. In the "digest" scheme, credential is "user:password".
+    fn add_auth(&self, py: Python<'_>, scheme: &str, credential: TextOrBytes) -> PyResult<()> {
+        wait::result(py, self.session.get()?.add_auth(scheme, credential.0))
+    }
+
+    /// Returns a Transaction, to collect writes that must happen together or not at all.
+    fn transaction(this: Py<Self>) -> Transaction {
+        Transaction::new(this)
+    }
+
     /// Makes later reads see every write that any client had completed before this call.
     ///
     /// As in ZooKeeper, that holds for the whole tree, whatever the path.
@@ -111,7 +150,7 @@ impl Session {
     /// even if the Watch is dropped. A server's callbacks run one at a time, on a daemon thread; an
     /// exception in one is logged.
     fn watch(&self, py: Python<'_>, path: &str, callback: Bound<'_, PyAny>) -> PyResult<Watch> {
-        let call = self.session.get()?.watch(path, callback::adapt(callback)?);
+        let call = self.session.get()?.watch(path, callback::for_watch(callback)?);
         wait::result(py, call).map(ProcessLocal::new).map(Watch)
     }
 
@@ -122,7 +161,7 @@ impl Session {
         path: &str,
         callback: Bound<'_, PyAny>,
     ) -> PyResult<Watch> {
-        let call = self.session.get()?.watch_tree(path, callback::adapt(callback)?);
+        let call = self.session.get()?.watch_tree(path, callback::for_watch(callback)?);
         wait::result(py, call).map(ProcessLocal::new).map(Watch)
     }
 

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
-use zoolet::Call;
+use zoolet::{Call, ErrorCode};
 
 use crate::{callback, convert};
 
@@ -62,4 +62,14 @@ pub fn aside<T: Send + 'static>(
         outcome => Some(outcome),
     })?;
     outcome.transpose().map_err(|_| PyRuntimeError::new_err("internal error: a thread panicked"))
+}
+
+/// The result of work that runs [`aside`], for as long as it takes.
+pub fn result_aside<T: Send + 'static>(
+    py: Python<'_>,
+    work: impl FnOnce() -> zoolet::Result<T> + Send + 'static,
+) -> PyResult<T> {
+    aside(py, Duration::MAX, work)?
+        .unwrap_or_else(|| Err(ErrorCode::OperationTimeout.into()))
+        .map_err(|error| convert::exception(py, &error))
 }
