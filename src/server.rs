@@ -62,7 +62,8 @@ impl Server {
 
     /// The last resort, for a stopped server whose ensemble has lost a majority of its voters' data,
     /// or that is alone and damaged. It keeps what is sound and gives the last zxid of that; the
-    /// server then founds a new ensemble with the members of its [`Config`], which must start empty.
+    /// server then founds a new ensemble with the members of its [`Config`], which must start empty, and
+    /// only after it.
     ///
     /// Writes that only the lost servers held are gone, even if they were acknowledged.
     pub fn recover(config: &Config) -> Result<Zxid> {

@@ -6,7 +6,7 @@
 
 use super::context::Context;
 use super::{Stance, Status};
-use crate::model::ServerId;
+use crate::model::{ServerId, Zxid};
 
 #[derive(Clone, Copy)]
 pub(super) enum Choice {
@@ -36,8 +36,15 @@ pub(super) fn could_lead(context: &Context) -> bool {
         && context.has_quorum(would_follow)
 }
 
-/// Founders first give every member a chance to show that the ensemble exists already.
+/// Founders first give every member a chance to show that the ensemble exists already, and an
+/// empty one leaves the founding to a peer that brings data.
 fn may_found(context: &Context) -> bool {
+    let brings_data = |(_, peer): (_, &Status)| {
+        peer.last > Zxid::ZERO && !peer.is_bound() && !peer.promises.forgetful
+    };
+    if context.log.last() == Zxid::ZERO && context.peer_statuses().any(brings_data) {
+        return false;
+    }
     let mut members = context.memberships().flat_map(|members| members.members());
     members.all(|member| member.id == context.id || context.peer_status(member.id).is_some())
         || context.now.since(context.started) >= context.tuning.election_timeout

@@ -118,6 +118,8 @@ impl Leader {
         if let Message::Follow { attempt, join, accepted_epoch } = message {
             if attempt == self.attempt {
                 self.learners.insert(from, Learner::new(from, join, accepted_epoch));
+                // It may have restarted, and then numbers its probes afresh.
+                self.confirmations.retain(|request| request.asker != from);
             }
             return Ok(());
         }
@@ -265,10 +267,11 @@ impl Leader {
     /// Answers what the last round proved, and starts the next if one is wanted.
     fn run_confirmations(&mut self, context: &mut Context) {
         let Some(newest) = self.confirmations.back().map(|request| request.round) else { return };
-        if newest > self.round {
-            self.round = newest;
-            for (&id, _) in self.learners.iter().filter(|(_, learner)| learner.is_synced()) {
-                context.send(id, Message::Ping(newest));
+        self.round = self.round.max(newest);
+        // One that has only just synced is asked too: those asked before may be gone.
+        for (&id, learner) in self.learners.iter_mut().filter(|(_, learner)| learner.is_synced()) {
+            if std::mem::replace(&mut learner.pinged, self.round) < self.round {
+                context.send(id, Message::Ping(self.round));
             }
         }
         let proved = context.quorum_value(|id| match self.learners.get(&id) {

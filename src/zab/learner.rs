@@ -38,6 +38,7 @@ pub(super) struct Learner {
     pub join: u64,
     pub accepted_epoch: Epoch,
     pub phase: Phase,
+    pub pinged: u64,
     pub pong: u64,
     /// The last record sent, or the snapshot being sent.
     sent: Zxid,
@@ -61,6 +62,7 @@ impl Learner {
             join,
             accepted_epoch,
             phase: Phase::Voted,
+            pinged: 0,
             pong: 0,
             sent: Zxid::ZERO,
             acked: Zxid::ZERO,
