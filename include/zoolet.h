@@ -900,6 +900,13 @@ uint64_t zoolet_session_id(const struct zoolet_session *session);
 uint32_t zoolet_session_timeout_ms(const struct zoolet_session *session);
 
 /**
+ * Whether the ensemble has heard from the session so recently that it cannot have expired. This
+ * turns false by two thirds of its timeout, so a lock's holder can stop in time. False for NULL.
+ * Any thread.
+ */
+bool zoolet_session_is_connected(const struct zoolet_session *session);
+
+/**
  * Creates a znode that anyone may use. Blocks until a quorum has it on disk. `data` is copied, and
  * may be NULL if `length` is 0. Unless `created` is NULL, it gets the new path, with any sequence
  * number, which the caller releases with `zoolet_data_free`. Any thread.

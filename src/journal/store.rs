@@ -177,6 +177,9 @@ impl<D: Disk> Handle<D> {
             Err(cause) if cause.kind() == ErrorKind::UnexpectedEof => {
                 Err(self.damage(offset, "the file is cut short"))
             }
+            Err(cause) if cause.raw_os_error() == Some(libc::EIO) => {
+                Err(self.damage(offset, "the disk cannot read what follows"))
+            }
             read => self.store.check("read", self.name, read),
         }
     }

@@ -93,6 +93,19 @@ pub enum Write<'a> {
 }
 
 impl Write<'_> {
+    /// About what it takes on the client port.
+    pub fn size(&self) -> usize {
+        let (data, acl) = match self {
+            Self::Create { data, acl, .. } => (data.as_deref(), &acl[..]),
+            Self::SetData { data, .. } => (data.as_deref(), &[][..]),
+            Self::SetAcl { acl, .. } => (None, &acl[..]),
+            Self::Delete { .. } | Self::Check { .. } => (None, &[][..]),
+        };
+        let acl_size: usize =
+            acl.iter().map(|entry| 12 + entry.scheme().len() + entry.id().len()).sum();
+        24 + self.path().len() + data.map_or(0, <[u8]>::len) + acl_size
+    }
+
     pub fn path(&self) -> &str {
         match self {
             Self::Create { path, .. }
@@ -237,6 +250,16 @@ pub enum Request<'a> {
     Reconfig(Box<Reconfig>),
     /// Ends the session. Answered by [`Reply::Done`].
     Close,
+}
+
+impl<'a> Request<'a> {
+    pub fn writes(&self) -> &[Write<'a>] {
+        match self {
+            Self::Write(write) => std::slice::from_ref(write),
+            Self::Multi(writes) => writes,
+            _ => &[],
+        }
+    }
 }
 
 /// A successful answer. Names and paths from the tree are UTF-8, lent as bytes.

@@ -55,6 +55,8 @@ pub(super) struct Client<T> {
     pub writes_sent: u64,
     pub queue: VecDeque<Pending<T>>,
     pub queued_weight: usize,
+    /// The size of its largest unanswered write, roughly: a read behind it may return as much.
+    pub largest_write: usize,
     /// The leader has heard of the session since this time, and had its quorum then.
     pub confirmed: Tick,
     /// The latest probe that it is part of.
@@ -79,6 +81,7 @@ impl<T> Client<T> {
             writes_sent: 0,
             queue: VecDeque::new(),
             queued_weight: 0,
+            largest_write: 0,
             confirmed: Tick::default(),
             probe: 0,
             waiting_since: Tick::default(),
@@ -123,6 +126,9 @@ impl<T> Client<T> {
     pub fn enqueue(&mut self, tag: T, size: usize, waits: Waits) {
         let weight = size + size_of::<Pending<T>>();
         self.queued_weight += weight;
+        if let Waits::Write(_) = waits {
+            self.largest_write = self.largest_write.max(weight);
+        }
         self.queue.push_back(Pending { tag, weight, waits });
     }
 
@@ -130,6 +136,9 @@ impl<T> Client<T> {
     pub fn dequeue_if(&mut self, is_ready: impl FnOnce(&Waits) -> bool) -> Option<Pending<T>> {
         let pending = self.queue.pop_front_if(|pending| is_ready(&pending.waits))?;
         self.queued_weight -= pending.weight;
+        if matches!(pending.waits, Waits::Write(_)) && pending.weight >= self.largest_write {
+            self.largest_write = 0;
+        }
         Some(pending)
     }
 

@@ -271,7 +271,7 @@ impl<T> Front<T> {
                 if client.queue.is_empty() && self.probes.is_done(probe) {
                     client.answer(&state, tag, &read, sink);
                 } else {
-                    let size = read.path.len() + state.answer_size(&read);
+                    let size = read.path.len() + state.answer_size(&read).max(client.largest_write);
                     client.enqueue(tag, size, Waits::Read { read: read.into_owned(), probe });
                 }
             }

@@ -83,7 +83,7 @@ impl Integrity {
     }
 
     /// A pass over `tree` starts now. The next waits so that scrubbing takes about 1% of a core.
-    pub fn note_scrub(&mut self, tree: &Tree, now: Tick) {
+    fn note_scrub(&mut self, tree: &Tree, now: Tick) {
         let nanos = 100 * tree.node_count() + tree.size() / 4;
         (self.last_scrub, self.scrub_pause) = (now, Duration::from_nanos(100 * nanos as u64));
     }
@@ -128,10 +128,19 @@ impl<T> Replica<T> {
         if self.now.tick < self.scrub_deadline() {
             return None;
         }
-        let tree = &self.shared.inspect().tree;
+        let view = self.take_view();
+        self.has_view_out = self.shared.inspect().tree.digest_settings().mode != DigestMode::Off;
+        self.has_view_out.then_some(view)
+    }
+
+    /// Writing a snapshot checks all that a scrub does, so either counts as one.
+    pub(super) fn take_view(&mut self) -> View {
+        let tree = &mut self.shared.write().tree;
         self.integrity.note_scrub(tree, self.now.tick);
-        self.has_view_out = tree.digest_settings().mode != DigestMode::Off;
-        self.has_view_out.then(|| View::of(tree))
+        // No digest covers them, so they must not outlive a scrub.
+        tree.drop_listings();
+        self.has_view_out = true;
+        View::of(tree)
     }
 
     pub fn handle_scrub(&mut self, outcome: Result<(), SnapshotError>, sink: &mut impl Sink<T>) {
@@ -178,8 +187,13 @@ impl<T> Replica<T> {
                 Some(Step::Alarm(doubt.finding, Remedy::Rebuild))
             }
             _ if ledger.trial.is_some() => None,
-            _ if doubt.finding.cause == Cause::Outvoted => {
-                Some(Step::Alarm(doubt.finding, Remedy::Refetch))
+            // Its own copy goes only while the others can do without it. Where they never
+            // could, as beside a lone server, a new trial settles the matter instead.
+            _ if doubt.finding.cause == Cause::Outvoted
+                && self.on_damage() == OnDamage::Salvage =>
+            {
+                let can_be_spared = self.zab.is_quorum(|server| server != self.options.zab.id);
+                can_be_spared.then_some(Step::Alarm(doubt.finding, Remedy::Refetch))
             }
             Pursuit::Disputed(verdict) if verdict == ledger.last_verdict => None,
             _ => Some(Step::Tell(Report::Dispute {

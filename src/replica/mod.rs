@@ -250,13 +250,13 @@ impl<T> Replica<T> {
         {
             return None;
         }
-        let state =
-            self.shared.read().filter(|state| self.journal_growth >= state.tree.size() as u64)?;
+        let size = self.shared.read()?.tree.size();
+        if self.journal_growth < size as u64 {
+            return None;
+        }
         // A head start by chance keeps the servers from all writing snapshots at the same time.
         self.journal_growth = self.random.next_u64() % (self.options.snapshot_after_bytes / 4 + 1);
-        self.has_view_out = true;
-        self.integrity.note_scrub(&state.tree, self.now.tick);
-        Some(View::of(&state.tree))
+        Some(self.take_view())
     }
 
     pub fn handle_snapshot(&mut self, written: Result<Zxid, NoSnapshot>, sink: &mut impl Sink<T>) {

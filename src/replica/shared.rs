@@ -173,7 +173,10 @@ impl State {
         let znode = || self.tree.get(&read.path);
         match &read.query {
             Query::Data { .. } => znode().and_then(Znode::data).map_or(0, <[u8]>::len),
-            Query::Children { .. } => znode().map_or(0, |znode| 32 * znode.children().len()),
+            // The writes ahead of it may add many children.
+            Query::Children { .. } => {
+                (16 << 10) + znode().map_or(0, |znode| 32 * znode.children().len())
+            }
             Query::Acl => znode().map_or(0, |znode| 64 * znode.acl().entries().len()),
             Query::Multi(parts) => parts.iter().map(|part| 128 + self.answer_size(part)).sum(),
             // Counting is costly too, so only a few of these may be answered in one go.
@@ -196,7 +199,7 @@ impl State {
         kinds: WatchKinds,
     ) -> Result<(), ErrorCode> {
         let (mut watches, watcher) = (self.watches.lock(), Watcher { client: who.client, feed });
-        let is_full = watches.count(who.client) >= self.max_watches_per_client;
+        let is_full = watches.weight(who.client) >= self.max_watches_per_client;
         if is_full && watches.kinds(watcher, path) == WatchKinds::NONE {
             return Err(QuotaExceeded);
         }

@@ -140,7 +140,7 @@ fn rehash(tree: &Tree) -> Result<()> {
 
 /// `None` if they are the same. Contents decide, so this holds with digests off, or colliding.
 fn contrast(suspect: &Tree, reference: &Tree) -> Option<Vec<Difference>> {
-    let found = differences(&View::of(suspect), reference);
+    let found = differences(&View::of(suspect), &View::of(reference));
     let hashed = |tree: &Tree| (tree.digest(), tree.digest_settings());
     (!found.is_empty() || hashed(suspect) != hashed(reference)).then_some(found)
 }

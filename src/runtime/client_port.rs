@@ -22,6 +22,7 @@ use crate::wire::{self, ServerReport, Word};
 const MAX_CONNECT_BYTES: usize = 1024;
 /// How long one client is served while others wait. A short request can be costly to answer.
 const TIME_SLICE: Duration = Duration::from_millis(2);
+/// Of those that take little time whatever the tree holds.
 const REQUESTS_PER_LOOK_AT_CLOCK: usize = 16;
 
 pub(super) async fn accept_clients(listener: Listener, mailbox: Arc<Mailbox>) {
@@ -107,12 +108,11 @@ impl ClientPort<'_> {
             return Ok(false);
         }
         let (received, max) = (self.outlets.connections.now, self.settings.max_request_bytes);
-        let mut taken = 0;
+        let mut cheap_left = REQUESTS_PER_LOOK_AT_CLOCK;
         while let Some((body, size)) =
             wire::split_frame(input, max).map_err(|error| error.to_string())?
         {
-            taken += 1;
-            let is_late = taken % REQUESTS_PER_LOOK_AT_CLOCK == 0 && self.clock.tick() >= until;
+            let is_late = cheap_left == 0 && self.clock.tick() >= until;
             if is_late || !self.outlets.connections.has_room(id, self.replica) {
                 return Ok(true);
             }
@@ -125,6 +125,13 @@ impl ClientPort<'_> {
                     query: Query::Refused(ErrorCode::ReconfigDisabled),
                 });
             }
+            cheap_left = match &request {
+                Request::Write(_)
+                | Request::Read(Read {
+                    query: Query::Data { .. } | Query::Exists { .. }, ..
+                }) => cheap_left.checked_sub(1).unwrap_or(REQUESTS_PER_LOOK_AT_CLOCK),
+                _ => 0,
+            };
             self.outlets.connections.counters.received += 1;
             self.replica.submit(id, Tag::Network { tag, received }, request, self.outlets);
         }

@@ -68,6 +68,8 @@ impl Storage {
 struct Work {
     ops: Vec<DiskOp>,
     chore: Option<Chore>,
+    /// The state that a replica was outvoted in, and the one that it then fetched.
+    outvoted: Option<(Evidence, View)>,
     reopen: Option<(OnDamage, Option<Evidence>)>,
     stop: bool,
     /// Something here is waited for. A commit alone can sit until the thread next looks.
@@ -126,6 +128,10 @@ impl DiskThread {
         self.request(true, |work| work.chore = Some(chore));
     }
 
+    pub fn keep_evidence(&self, evidence: Evidence, fetched: View) {
+        self.request(true, |work| work.outvoted = Some((evidence, fetched)));
+    }
+
     /// Answered by [`DiskNews::Reopened`] or [`DiskNews::GaveUp`]. Any news before that is stale.
     pub fn reopen(&self, on_damage: OnDamage, evidence: Option<Evidence>) {
         self.request(true, |work| work.reopen = Some((on_damage, evidence)));
@@ -165,7 +171,7 @@ impl Worker {
         let (mut journal, mut ops, mut events) = (Some(journal), Vec::new(), Vec::new());
         let (mut retry, mut opened) = (FIRST_RETRY, Instant::now());
         loop {
-            let Work { chore, reopen, stop, is_urgent, .. } =
+            let Work { chore, outvoted, reopen, stop, is_urgent, .. } =
                 self.take_work(&mut ops, journal.as_ref().is_some_and(Journal::owes_mark));
             if let Some(open) = &mut journal {
                 let mut result = open.run(ops.drain(..), &mut events);
@@ -179,6 +185,9 @@ impl Worker {
                 }
             }
             ops.clear();
+            if let Some((evidence, fetched)) = outvoted {
+                evidence.keep(&self.storage.data_directory, &fetched, "the majority's state");
+            }
             if stop {
                 self.chore = None;
                 if let Some(Err(error)) = journal.map(Journal::close) {
@@ -227,7 +236,11 @@ impl Worker {
             match self.storage.open() {
                 Ok((journal, recovered)) => {
                     evidence.into_iter().for_each(|evidence| {
-                        evidence.keep(&self.storage.data_directory, &recovered.tree)
+                        evidence.keep(
+                            &self.storage.data_directory,
+                            &View::of(&recovered.tree),
+                            "its disk",
+                        )
                     });
                     self.tell(DiskNews::Reopened(Box::new(recovered)));
                     return Some(journal);

@@ -59,25 +59,23 @@ impl Completion for Unheeded {
 
 struct Hosted {
     host: Arc<dyn Host>,
-    timeout: Duration,
+    /// The end of its latest lease. While it is suspended, calls wait until then and no longer.
+    patient_until: Tick,
     is_suspended: bool,
     is_closing: bool,
-    /// Requests that the replica has yet to take, and when each was made.
-    backlog: VecDeque<(Tick, Request<'static>, Box<dyn Completion>)>,
+    /// Requests that the replica has yet to take.
+    backlog: VecDeque<(Request<'static>, Box<dyn Completion>)>,
 }
 
 impl Hosted {
     fn end(self, code: ErrorCode) {
         self.host.lease(Tick(0));
-        self.backlog.into_iter().for_each(|(_, _, completion)| completion.complete(Err(code)));
+        self.backlog.into_iter().for_each(|(_, completion)| completion.complete(Err(code)));
         self.host.ended(code);
     }
 
     fn gives_up_at(&self) -> Tick {
-        self.backlog
-            .front()
-            .filter(|_| self.is_suspended)
-            .map_or(Tick::NEVER, |&(made, ..)| made + self.timeout)
+        if self.is_suspended && !self.backlog.is_empty() { self.patient_until } else { Tick::NEVER }
     }
 }
 
@@ -100,6 +98,7 @@ impl Embedded {
     pub fn lease(&mut self, client: ClientId, until: Tick) {
         if let Some(session) = self.sessions.get_mut(&client) {
             session.is_suspended = until == Tick(0);
+            session.patient_until = session.patient_until.max(until);
             session.host.lease(until);
             if session.is_closing {
                 self.waiting.insert(client);
@@ -122,13 +121,13 @@ impl Embedded {
         }
     }
 
-    pub fn close_all(&mut self, now: Tick) {
+    pub fn close_all(&mut self) {
         let clients: Vec<_> = self.sessions.keys().copied().collect();
-        clients.into_iter().for_each(|client| self.close(client, now));
+        clients.into_iter().for_each(|client| self.close(client));
     }
 
-    fn close(&mut self, client: ClientId, now: Tick) {
-        self.enqueue(client, Request::Close, Box::new(Unheeded), now);
+    fn close(&mut self, client: ClientId) {
+        self.enqueue(client, Request::Close, Box::new(Unheeded));
         self.sessions.entry(client).and_modify(|session| session.is_closing = true);
     }
 
@@ -137,23 +136,22 @@ impl Embedded {
         client: ClientId,
         request: Request<'static>,
         completion: Box<dyn Completion>,
-        now: Tick,
     ) {
         match self.sessions.get_mut(&client).filter(|session| !session.is_closing) {
             Some(session) => {
-                session.backlog.push_back((now, request, completion));
+                session.backlog.push_back((request, completion));
                 self.waiting.insert(client);
             }
             None => completion.complete(Err(ErrorCode::Closed)),
         }
     }
 
-    pub fn handle(&mut self, client: ClientId, command: Command, now: Tick, replica: &mut Replica) {
+    pub fn handle(&mut self, client: ClientId, command: Command, replica: &mut Replica) {
         match command {
             Command::Connect { timeout, credentials, host } => {
                 let hosted = Hosted {
                     host,
-                    timeout,
+                    patient_until: Tick(0),
                     is_suspended: true,
                     is_closing: false,
                     backlog: VecDeque::new(),
@@ -166,8 +164,8 @@ impl Embedded {
                     credentials,
                 );
             }
-            Command::Submit(request, completion) => self.enqueue(client, request, completion, now),
-            Command::Close => self.close(client, now),
+            Command::Submit(request, completion) => self.enqueue(client, request, completion),
+            Command::Close => self.close(client),
         }
     }
 
@@ -188,10 +186,10 @@ pub(super) fn submit_backlogs(outlets: &mut Outlets, replica: &mut Replica, now:
             }
             let (is_accepted, is_overdue) = (replica.accepts(client), session.gives_up_at() <= now);
             match session.backlog.pop_front_if(|_| is_accepted || is_overdue) {
-                Some((_, request, completion)) if is_accepted => {
+                Some((request, completion)) if is_accepted => {
                     replica.submit(client, Tag::Embedded(completion), request, outlets);
                 }
-                Some((_, _, completion)) => completion.complete(Err(ErrorCode::NoLeader)),
+                Some((_, completion)) => completion.complete(Err(ErrorCode::NoLeader)),
                 None => {
                     outlets.embedded.waiting.extend(session.backlog.front().map(|_| client));
                     break;

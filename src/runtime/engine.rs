@@ -18,7 +18,7 @@ use super::status::{Role, ServerEvent, Standing};
 use super::{Handle, embedded};
 use crate::config::Settings;
 use crate::model::{Error, ErrorCode, Tick};
-use crate::replica::Incident;
+use crate::replica::{Incident, OnDamage};
 use crate::tree::View;
 use crate::zab::{DiskEvent, DiskOp, Output};
 
@@ -48,6 +48,8 @@ pub(super) struct Run {
     ready_clients: VecDeque<Arc<SocketWaker>>,
     disk_ops: Vec<DiskOp>,
     is_reopening: bool,
+    /// Held until the majority's state is here to compare it with.
+    outvoted: Option<Evidence>,
     /// A failure that reopening did not mend.
     final_failure: Option<Error>,
     /// Embedded sessions have until then to close.
@@ -180,11 +182,11 @@ impl Engine {
             Letter::Command(client, command) => match (&run.final_failure, run.stops_at) {
                 (Some(failure), _) => command.refuse(failure.code()),
                 (_, Some(_)) => command.refuse(ErrorCode::Closed),
-                _ => outlets.embedded.handle(client, command, run.now, replica),
+                _ => outlets.embedded.handle(client, command, replica),
             },
             Letter::Stop => {
                 run.stops_at = Some(run.now + settings.election_timeout * 2);
-                outlets.embedded.close_all(run.now);
+                outlets.embedded.close_all();
             }
         }
     }
@@ -242,13 +244,20 @@ impl Engine {
                 self.run.is_reopening = true;
                 self.peers.close_all();
                 let suspect = || View::of(&self.replica.shared().inspect().tree);
-                disk.reopen(
-                    self.replica.on_damage(),
-                    self.replica.finding().map(|finding| Evidence { finding, suspect: suspect() }),
-                );
+                let mut evidence =
+                    self.replica.finding().map(|finding| Evidence { finding, suspect: suspect() });
+                if self.replica.on_damage() == OnDamage::Discard {
+                    self.run.outvoted = evidence.take();
+                }
+                disk.reopen(self.replica.on_damage(), evidence);
             }
             (Some(error), None) => self.hear_from_disk(DiskNews::GaveUp(error.clone())),
             (None, Some(disk)) => {
+                if let Some(evidence) =
+                    self.run.outvoted.take_if(|_| self.replica.leader().is_some())
+                {
+                    disk.keep_evidence(evidence, View::of(&self.replica.shared().inspect().tree));
+                }
                 let snapshot = self.replica.next_snapshot().map(Chore::Snapshot);
                 snapshot
                     .or_else(|| self.replica.next_scrub().map(Chore::Scrub))

@@ -7,7 +7,7 @@ use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 use crate::replica::Finding;
-use crate::tree::{Tree, View, differences};
+use crate::tree::{View, differences};
 
 const FOLDER: &str = "evidence";
 const KEPT_REPORTS: usize = 16;
@@ -20,37 +20,27 @@ pub(super) struct Evidence {
 }
 
 impl Evidence {
-    /// `rebuilt` is the tree that takes the suspect one's place.
-    pub fn keep(self, data_directory: &Path, rebuilt: &Tree) {
-        let report = self.report(rebuilt);
+    /// `sound` is the state that has taken the suspect one's place, and `source` where it came from.
+    pub fn keep(self, data_directory: &Path, sound: &View, source: &str) {
+        let (found, zxid) = (differences(&self.suspect, sound), self.suspect.zxid());
+        let mut report = format!("This replica diverged: {}.\n", self.finding);
+        let _ = writeln!(
+            report,
+            "Differences between its memory at zxid {zxid} and {source} at {}: {}",
+            sound.zxid(),
+            found.len()
+        );
+        if sound.zxid() != zxid {
+            report += "Some may only be changes made between those two.\n";
+        }
+        found
+            .iter()
+            .take(LISTED_DIFFERENCES)
+            .for_each(|difference| _ = writeln!(report, "  {difference}"));
         match save(&data_directory.join(FOLDER), &report) {
             Ok(file) => tracing::warn!("kept the evidence in {file:?}"),
             Err(error) => tracing::error!("cannot keep the evidence ({error}), which is: {report}"),
         }
-    }
-
-    fn report(&self, rebuilt: &Tree) -> String {
-        let mut text = format!("This replica diverged: {}.\n", self.finding);
-        let zxid = self.suspect.zxid();
-        if rebuilt.zxid() != zxid {
-            let _ = writeln!(
-                text,
-                "Its state was of zxid {zxid} and the new one starts from {}, so they were not compared.",
-                rebuilt.zxid()
-            );
-            return text;
-        }
-        let found = differences(&self.suspect, rebuilt);
-        let _ = writeln!(
-            text,
-            "Differences between its memory and its disk, at zxid {zxid}: {}",
-            found.len()
-        );
-        found
-            .iter()
-            .take(LISTED_DIFFERENCES)
-            .for_each(|difference| _ = writeln!(text, "  {difference}"));
-        text
     }
 }
 

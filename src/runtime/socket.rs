@@ -22,6 +22,13 @@ pub(super) struct Socket {
     waker: Waker,
 }
 
+/// A forked child has a copy of the descriptor, so closing alone would not tell the other side.
+impl Drop for Socket {
+    fn drop(&mut self) {
+        let _ = self.finish_writing();
+    }
+}
+
 impl Socket {
     /// `waker` is woken at once, and whenever there is more to read or room to write.
     pub fn new(stream: TcpStream, waker: Waker) -> Self {

@@ -297,7 +297,7 @@ fn deliver(feed: Arc<Feed>, item: Item) {
     match item {
         Item::Event(event) => run(event),
         Item::Reset if feed.is_cancelled() => {}
-        Item::Reset => feed.start_over().into_iter().for_each(run),
+        Item::Reset => feed.start_over(run),
         Item::End { announces } => {
             if announces {
                 run(feed.notice(EventKind::Ended, Zxid::ZERO));

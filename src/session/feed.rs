@@ -7,8 +7,8 @@ use parking_lot::Mutex;
 
 use super::local::Local;
 use crate::model::{FeedId, Perms, Stat, Zxid};
-use crate::replica::State;
-use crate::tree::{Effect, EffectKind, Znode};
+
+use crate::tree::{Effect, EffectKind, View};
 
 /// What an [`Event`] says. The numbers are stable.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -92,31 +92,25 @@ impl Feed {
         Event { kind, path: self.path.clone(), zxid, data: Vec::new(), stat: None }
     }
 
-    /// A reset and the present state. Changes flow again from exactly that state on.
-    pub fn start_over(&self) -> Vec<Event> {
-        let Some(session) = self.session.upgrade() else { return Vec::new() };
+    /// Delivers a reset and the present state. Changes flow again from exactly that state on.
+    pub fn start_over(&self, mut deliver: impl FnMut(Event)) {
+        let Some(session) = self.session.upgrade() else { return };
         let state = session.engine.shared.inspect();
         if !session.follows_tree(&state) {
             *self.flow.lock() = Flow::Interrupted;
-            return Vec::new();
+            return;
         }
-        *self.flow.lock() = Flow::Live { last: state.tree.zxid() };
-        self.listing(&state, &session)
-    }
-
-    fn listing(&self, state: &State, session: &Local) -> Vec<Event> {
-        let (zxid, credentials) = (state.tree.zxid(), session.credentials.load());
-        let depth = if self.recursive { usize::MAX } else { 1 };
-        let znodes = state.tree.get(&self.path).into_iter().flat_map(Znode::subtree).take(depth);
-        let readable =
-            znodes.filter(|znode| znode.acl().check(Perms::READ, credentials.view()).is_ok());
-        let present = readable.map(|znode| Event {
-            kind: EventKind::Present,
-            path: znode.path().to_owned(),
-            zxid,
-            data: znode.data().unwrap_or_default().to_vec(),
-            stat: Some(znode.stat()),
-        });
-        [self.notice(EventKind::Reset, zxid)].into_iter().chain(present).collect()
+        // A subtree may be large, so it is listed from a view, with the tree unlocked.
+        let (zxid, view) = (state.tree.zxid(), View::of(&state.tree));
+        *self.flow.lock() = Flow::Live { last: zxid };
+        drop(state);
+        deliver(self.notice(EventKind::Reset, zxid));
+        let credentials = session.credentials.load_full();
+        for (path, data, stat, acl) in view.list(&self.path, self.recursive) {
+            if acl.check(Perms::READ, credentials.view()).is_ok() {
+                let (path, data) = (path.to_owned(), data.to_vec());
+                deliver(Event { kind: EventKind::Present, path, zxid, data, stat: Some(stat) });
+            }
+        }
     }
 }

@@ -16,12 +16,17 @@ use super::dispatch::Dispatcher;
 use super::feed::{Callback, Feed, Flow};
 use crate::model::{
     Credentials, Error, ErrorCode, FeedId, Query, Read, Reply, Request, Result, Tick, WatchKinds,
-    Zxid,
+    Write, Zxid,
 };
 use crate::replica::{Grant, Reader, State};
 use crate::runtime::{Command, Completion, Handle, Host};
 use crate::tree::Effect;
 use crate::watch::{ClientId, Watcher};
+
+/// A program that calls faster than it waits is refused beyond this.
+const IN_FLIGHT_BYTES: usize = 256 << 20;
+/// Roughly what a call holds, beyond its arguments.
+const CALL_BYTES: usize = 256;
 
 /// What all the sessions of one server share.
 pub(crate) struct Venue {
@@ -58,7 +63,7 @@ pub(super) struct Local {
     pub grant: OnceCell<Grant>,
     pub credentials: ArcSwap<Credentials>,
     lease: AtomicU64,
-    /// Requests with the engine. While there are any, a read must queue behind them.
+    /// The weight of the requests with the engine. While there are any, a read must queue behind them.
     in_flight: CachePadded<AtomicUsize>,
     /// What calls fail with, once it is over.
     end: OnceCell<ErrorCode>,
@@ -92,6 +97,11 @@ impl Local {
             .send(self.client, Command::Connect { timeout, credentials, host: self.clone() });
     }
 
+    #[inline]
+    pub fn is_leased(&self) -> bool {
+        self.engine.clock.tick().0 < self.lease.load(Acquire)
+    }
+
     /// Whether the engine keeps this session's feeds in step with `state`.
     pub fn follows_tree(&self, state: &State) -> bool {
         state.is_readable() && self.lease.load(Acquire) != 0
@@ -109,7 +119,7 @@ impl Local {
         if self.in_flight.load(Acquire) == 0
             && read.query != Query::Sync
             && let Some(state) = self.engine.shared.read()
-            && self.engine.clock.tick().0 < self.lease.load(Acquire)
+            && self.is_leased()
             && let Some(grant) = self.grant.get()
         {
             let credentials = self.credentials.load();
@@ -133,9 +143,18 @@ impl Local {
         if let Some(&code) = self.end.get() {
             return Call::done(Err(self.ending(code)));
         }
+        if self.in_flight.load(Acquire) > IN_FLIGHT_BYTES {
+            let message = format!(
+                "this session's unanswered calls exceed {IN_FLIGHT_BYTES} bytes: wait for some"
+            );
+            return Call::done(Err(Error::new(ErrorCode::QuotaExceeded, message)));
+        }
         let (promise, call) = Promise::new();
-        self.in_flight.fetch_add(1, AcqRel);
-        let waiting = Waiting { session: self.clone(), path, rest: Some((promise, finish)) };
+        let weight =
+            CALL_BYTES + path.len() + request.writes().iter().map(Write::size).sum::<usize>();
+        self.in_flight.fetch_add(weight, AcqRel);
+        let waiting =
+            Waiting { session: self.clone(), weight, path, rest: Some((promise, finish)) };
         self.engine.send(self.client, Command::Submit(request, Box::new(waiting)));
         call
     }
@@ -213,7 +232,12 @@ impl Local {
 impl Host for Local {
     fn attached(&self, grant: Grant) {
         let _ = self.grant.set(grant);
-        let opening = self.life.lock().opening.take();
+        let mut life = self.life.lock();
+        // A reset that came due while the session was suspended could not be given then.
+        let interrupted = life.feeds.values().filter(|feed| *feed.flow.lock() == Flow::Interrupted);
+        interrupted.for_each(|feed| self.venue.dispatcher.push_reset(feed));
+        let opening = life.opening.take();
+        drop(life);
         opening.into_iter().for_each(|opened| opened(Ok(())));
     }
 
@@ -249,6 +273,7 @@ impl Host for Local {
 /// A request that is with the engine.
 struct Waiting<T, F: Finish<T>> {
     session: Arc<Local>,
+    weight: usize,
     path: String,
     rest: Option<(Promise<T>, F)>,
 }
@@ -262,7 +287,7 @@ impl<T, F: Finish<T>> Waiting<T, F> {
                 _ => code,
             });
             let result = finish(answer, &self.path);
-            self.session.in_flight.fetch_sub(1, AcqRel);
+            self.session.in_flight.fetch_sub(self.weight, AcqRel);
             promise.keep(result);
         }
     }

@@ -88,6 +88,12 @@ impl Session {
         self.local().grant.get().map_or(Duration::ZERO, |grant| grant.timeout)
     }
 
+    /// Whether the ensemble has heard from the session so recently that it cannot have expired. This
+    /// turns false by two thirds of the timeout, so a lock's holder can stop before the lock is lost.
+    pub fn is_connected(&self) -> bool {
+        self.local().is_leased()
+    }
+
     // Writes. Each is on the disks of a quorum before its call completes.
 
     /// Creates a persistent znode that anyone may use, and gives its path.
@@ -172,17 +178,7 @@ impl Session {
     }
 
     fn check_writes(&self, writes: &[Write<'_>]) -> Result<()> {
-        let mut size = 0;
         for write in writes {
-            let (data, acl) = match write {
-                Write::Create { data, acl, .. } => (data.as_deref(), &acl[..]),
-                Write::SetData { data, .. } => (data.as_deref(), &[][..]),
-                Write::SetAcl { acl, .. } => (None, &acl[..]),
-                Write::Delete { .. } | Write::Check { .. } => (None, &[][..]),
-            };
-            let acl_size: usize =
-                acl.iter().map(|entry| 12 + entry.scheme().len() + entry.id().len()).sum();
-            size += REQUEST_OVERHEAD + write.path().len() + data.map_or(0, <[u8]>::len) + acl_size;
             match write {
                 Write::Create { path, mode, .. } if mode.is_sequential() => {
                     check_path(&format!("{path}0000000000"))?
@@ -190,6 +186,7 @@ impl Session {
                 _ => check_path(write.path())?,
             }
         }
+        let size: usize = writes.iter().map(Write::size).sum();
         let limit = self.local().venue.max_request_bytes;
         if size > limit {
             let message =
@@ -365,8 +362,6 @@ impl Future for Opening {
     }
 }
 
-/// What the client port spends on a write beyond its path, data and ACL.
-const REQUEST_OVERHEAD: usize = 24;
 const UNEXPECTED: ErrorCode = ErrorCode::MarshallingError;
 
 /// A read's path is checked only if it fails, which costs those that succeed no time.

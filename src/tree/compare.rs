@@ -2,10 +2,10 @@
 
 use std::fmt;
 
-use ahash::HashSet;
+use ahash::HashMap;
 
 use super::nodes::Node;
-use super::{SessionRecord, Tree, View};
+use super::{SessionRecord, View};
 use crate::digest::Hasher;
 use crate::model::SessionId;
 
@@ -48,41 +48,44 @@ impl fmt::Display for Difference {
     }
 }
 
-/// How `suspect` differs from `reference`, in order of item.
-pub fn differences(suspect: &View, reference: &Tree) -> Vec<Difference> {
+/// How `suspect` differs from `reference`, in order of item. If the reference is of a later zxid,
+/// the sessions and the znodes known to have changed since are left out.
+pub fn differences(suspect: &View, reference: &View) -> Vec<Difference> {
     let mut found = Vec::new();
     let mut note = |item: &dyn Fn() -> Item, how| match how {
         How::Fields(fields) if fields.is_empty() => {}
         how => found.push(Difference { item: item(), how }),
     };
-    let mut paths = HashSet::default();
+    let znode = |node: &Node| Item::Znode(String::from_utf8_lossy(node.path()).into_owned());
+    let is_later = reference.zxid() > suspect.zxid();
+    let has_changed =
+        |node: &Node| is_later && node.stat().mzxid.max(node.stat().pzxid) > suspect.zxid();
+    let mut unmatched: HashMap<_, _> = reference.nodes().map(|node| (node.path(), node)).collect();
     for node in suspect.nodes() {
-        paths.insert(node.path());
-        let path = String::from_utf8_lossy(node.path());
-        let how = reference
-            .get(&path)
-            .map_or(How::Extra, |other| How::Fields(znode_fields(node, other.node)));
-        note(&|| Item::Znode(path.to_string()), how);
-    }
-    let all = reference.get("/").into_iter().flat_map(|root| root.subtree());
-    for znode in all.filter(|znode| !paths.contains(znode.node.path())) {
-        note(&|| Item::Znode(znode.path().to_owned()), How::Missing);
-    }
-    for (id, record) in &suspect.sessions {
-        let how = reference
-            .session(*id)
-            .map_or(How::Extra, |other| How::Fields(session_fields(record, other)));
-        note(&|| Item::Session(*id), how);
-    }
-    for (id, _) in reference.sessions() {
-        if suspect.sessions.binary_search_by_key(&id, |&(id, _)| id).is_err() {
-            note(&|| Item::Session(id), How::Missing);
+        match unmatched.remove(node.path()) {
+            Some(other) if has_changed(other) => {}
+            Some(other) => note(&|| znode(node), How::Fields(znode_fields(node, other))),
+            None => note(&|| znode(node), How::Extra),
         }
     }
-    note(
-        &|| Item::Membership,
-        How::Fields(named([("members", suspect.members != reference.members)])),
-    );
+    unmatched
+        .into_values()
+        .filter(|node| !has_changed(node))
+        .for_each(|node| note(&|| znode(node), How::Missing));
+    if !is_later {
+        let mut unmatched: HashMap<_, _> = reference.sessions.iter().copied().collect();
+        for (id, record) in &suspect.sessions {
+            let how = unmatched
+                .remove(id)
+                .map_or(How::Extra, |other| How::Fields(session_fields(record, &other)));
+            note(&|| Item::Session(*id), how);
+        }
+        unmatched.into_keys().for_each(|id| note(&|| Item::Session(id), How::Missing));
+        note(
+            &|| Item::Membership,
+            How::Fields(named([("members", suspect.members != reference.members)])),
+        );
+    }
     found.sort_by(|a, b| a.item.cmp(&b.item));
     found
 }

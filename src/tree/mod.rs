@@ -180,6 +180,11 @@ impl Tree {
         apply::count_write(self, transaction.author);
     }
 
+    /// Forgets the listings of children that were kept for readers.
+    pub fn drop_listings(&mut self) {
+        self.nodes.drop_listings();
+    }
+
     fn add_node(&mut self, path: &str, data: Option<&[u8]>, acl: SharedAcl, meta: &Meta) -> NodeId {
         let id = self.nodes.insert(path, data, acl, meta);
         if let Lifetime::Ephemeral(owner) = meta.lifetime {
@@ -290,8 +295,7 @@ impl<'a> Znode<'a> {
     }
 
     pub fn path(self) -> &'a str {
-        // Only corrupted memory could fail this, and the digest is there to notice that.
-        str::from_utf8(self.node.path()).unwrap_or_default()
+        self.node.path_text()
     }
 
     #[inline]
@@ -301,7 +305,7 @@ impl<'a> Znode<'a> {
 
     #[inline]
     pub fn stat(self) -> Stat {
-        self.node.meta(Hasher::Off).stat(self.data())
+        self.node.stat()
     }
 
     #[inline]

@@ -9,7 +9,7 @@ use triomphe::Arc;
 use super::access::SharedAcl;
 use super::meta::{Lifetime, Meta};
 use crate::digest::Hasher;
-use crate::model::{Names, Zxid};
+use crate::model::{Names, Stat, Zxid};
 
 const CHUNK_NODES: usize = 128;
 /// The index is split so that growing it never pauses the server for long.
@@ -49,6 +49,16 @@ impl Node {
     #[inline]
     pub fn path(&self) -> &[u8] {
         &self.content[..(self.path_length & !NULL_DATA) as usize]
+    }
+
+    pub fn path_text(&self) -> &str {
+        // Only corrupted memory could fail this, and the digest is there to notice that.
+        str::from_utf8(self.path()).unwrap_or_default()
+    }
+
+    #[inline]
+    pub fn stat(&self) -> Stat {
+        self.meta(Hasher::Off).stat(self.data())
     }
 
     #[inline]
@@ -215,6 +225,10 @@ impl Nodes {
 
     pub fn children(&self, id: NodeId) -> &[NodeId] {
         self.children.get(&id).map_or(&[], |children| &children.ids)
+    }
+
+    pub fn drop_listings(&mut self) {
+        self.children.values_mut().for_each(|children| drop(children.names.take()));
     }
 
     pub fn child_names(&self, id: NodeId) -> Names<'_> {

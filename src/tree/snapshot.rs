@@ -3,7 +3,7 @@
 
 use std::collections::VecDeque;
 
-use super::access::SharedAcl;
+use super::access::{AccessList, SharedAcl};
 use super::apply::Store;
 use super::meta::{Lifetime, Members, Meta, SessionRecord};
 use super::nodes::{Chunk, Node, NodeId};
@@ -11,7 +11,7 @@ use super::recount::Recount;
 use super::{Stamp, Tree, Znode};
 use crate::digest::{self, Digest};
 use crate::model::codec::{Encode, Malformed, Reader};
-use crate::model::{Acl, Attachment, DigestSettings, Password, SessionId, Zxid, path};
+use crate::model::{Acl, Attachment, DigestSettings, Password, SessionId, Stat, Zxid, path};
 
 const HEADER: u8 = 1;
 const SESSION: u8 = 2;
@@ -67,6 +67,23 @@ impl View {
 
     pub(super) fn nodes(&self) -> impl Iterator<Item = &Node> {
         self.chunks.iter().flat_map(|chunk| chunk.iter().flatten())
+    }
+
+    /// The znode at `path`, and if `recursive` all below it, parents first. This looks at every znode.
+    pub fn list(
+        &self,
+        path: &str,
+        recursive: bool,
+    ) -> impl Iterator<Item = (&str, &[u8], Stat, &AccessList)> {
+        let below = format!("{}/", path.trim_end_matches('/'));
+        let is_listed = |node: &&Node| {
+            node.path() == path.as_bytes() || recursive && node.path().starts_with(below.as_bytes())
+        };
+        let mut nodes: Vec<_> = self.nodes().filter(is_listed).collect();
+        nodes.sort_unstable_by_key(|node| node.path());
+        nodes.into_iter().map(|node| {
+            (node.path_text(), node.data().unwrap_or_default(), node.stat(), &**node.acl())
+        })
     }
 
     /// The scrub: checks the digest without encoding anything, for as long as `goes_on`.

@@ -29,7 +29,18 @@ const KINDS: [WatchKinds; 4] =
 pub struct Watches {
     /// A table for each of [`KINDS`], so that a change never visits a watcher it does not concern.
     by_path: [HashMap<Path, BTreeSet<Watcher>>; KINDS.len()],
-    by_client: HashMap<ClientId, HashMap<(Path, Option<FeedId>), WatchKinds>>,
+    by_client: HashMap<ClientId, Held>,
+}
+
+#[derive(Default)]
+struct Held {
+    paths: HashMap<(Path, Option<FeedId>), WatchKinds>,
+    weight: usize,
+}
+
+/// A long path counts as several, so that a limit on watches is one on memory.
+fn weight_of(path: &str) -> usize {
+    1 + path.len() / 128
 }
 
 impl Watches {
@@ -37,13 +48,14 @@ impl Watches {
         self.by_path.iter().all(HashMap::is_empty)
     }
 
-    /// How many paths `client` watches.
-    pub fn count(&self, client: ClientId) -> usize {
-        self.by_client.get(&client).map_or(0, HashMap::len)
+    /// What the paths that `client` watches count for against its limit.
+    pub fn weight(&self, client: ClientId) -> usize {
+        self.by_client.get(&client).map_or(0, |held| held.weight)
     }
 
     pub fn kinds(&self, watcher: Watcher, path: &str) -> WatchKinds {
-        let held = |path| self.by_client.get(&watcher.client)?.get(&(path, watcher.feed)).copied();
+        let held =
+            |path| self.by_client.get(&watcher.client)?.paths.get(&(path, watcher.feed)).copied();
         self.known(path).and_then(held).unwrap_or_default()
     }
 
@@ -68,8 +80,11 @@ impl Watches {
         for table in self.tables(kinds) {
             table.entry(path.clone()).or_default().insert(watcher);
         }
-        let paths = self.by_client.entry(watcher.client).or_default();
-        let held = paths.entry((path, watcher.feed)).or_default();
+        let Held { paths, weight } = self.by_client.entry(watcher.client).or_default();
+        let held = paths.entry((path, watcher.feed)).or_insert_with_key(|(path, _)| {
+            *weight += weight_of(path);
+            WatchKinds::NONE
+        });
         *held = *held | kinds;
     }
 
@@ -81,7 +96,9 @@ impl Watches {
     }
 
     pub fn remove_client(&mut self, client: ClientId) {
-        for ((path, feed), kinds) in self.by_client.remove(&client).into_iter().flatten() {
+        for ((path, feed), kinds) in
+            self.by_client.remove(&client).into_iter().flat_map(|held| held.paths)
+        {
             self.unlist(Watcher { client, feed }, &path, kinds);
         }
     }
@@ -97,13 +114,13 @@ impl Watches {
 
     /// The half of a removal that concerns `by_client`.
     fn release(&mut self, watcher: Watcher, path: Path, kinds: WatchKinds) {
-        if let Some(paths) = self.by_client.get_mut(&watcher.client)
+        if let Some(Held { paths, weight }) = self.by_client.get_mut(&watcher.client)
             && let Entry::Occupied(mut held) = paths.entry((path, watcher.feed))
         {
             match held.get().without(kinds) {
-                WatchKinds::NONE => held.remove(),
-                left => held.insert(left),
-            };
+                WatchKinds::NONE => *weight -= weight_of(&held.remove_entry().0.0),
+                left => *held.get_mut() = left,
+            }
         }
     }
 
@@ -156,7 +173,9 @@ mod tests {
         assert_eq!(hears(&mut watches, EventKind::DataChanged, "/a"), 0);
         assert_eq!(hears(&mut watches, EventKind::Deleted, "/a"), 1);
         assert!(watches.is_empty());
-        assert_eq!(watches.count(WATCHER.client), 0);
+        assert_eq!(watches.weight(WATCHER.client), 0);
+        watches.add(WATCHER, &"/long".repeat(100), WatchKinds::ANY);
+        assert_eq!(watches.weight(WATCHER.client), 4);
     }
 
     #[test]

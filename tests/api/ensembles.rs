@@ -27,22 +27,37 @@ fn writes_in_flight_pass_through_an_election_once_and_in_order() {
 #[test]
 fn a_session_without_a_quorum_stops_answering_and_carries_on_when_it_returns() {
     let mut cluster = Cluster::start(3, &[("minSessionTimeout", "100")]);
-    let zk = cluster
-        .server(1)
-        .open_session(Duration::from_secs(3))
-        .wait_for(crate::harness::PATIENCE)
-        .unwrap()
-        .unwrap();
+    let zk = cluster.brief_session(1);
     zk.create_with("/lock", "", CreateMode::Ephemeral, &[Acl::anyone(Perms::ALL)]).wait().unwrap();
+    assert!(zk.is_connected());
     cluster.close(2);
     cluster.close(3);
     let stopped = until(|| zk.get("/lock").wait().err());
     assert!(matches!(stopped.code(), ErrorCode::ConnectionLoss | ErrorCode::NoLeader), "{stopped}");
+    until(|| (!zk.is_connected()).then_some(()));
     assert_eq!(code(zk.create("/never", "")), ErrorCode::NoLeader);
     cluster.open(2);
     // A new leader grants every session its timeout afresh.
     assert_eq!(until(|| zk.get("/lock").wait().ok()).1.ephemeral_owner, zk.id());
     assert_eq!(zk.exists("/never").wait().unwrap(), None);
+}
+
+#[test]
+fn a_reset_that_comes_due_while_the_session_is_suspended_is_given_afterwards() {
+    let mut cluster = Cluster::start(2, &[("minSessionTimeout", "100")]);
+    let dispatcher = cluster.server(1).take_dispatcher().unwrap();
+    let (zk, writer) = (cluster.brief_session(1), cluster.session(1));
+    writer.create("/a", "").wait().unwrap();
+    let (_watch, events) = record(&zk, "/a");
+    (0..80).for_each(|n| _ = writer.set("/a", vec![n; 1_000_000]).wait().unwrap());
+    cluster.close(2);
+    until(|| zk.get("/a").wait().err());
+    dispatcher.run_pending();
+    assert!(events.try_iter().all(|event| event.kind == EventKind::Changed));
+    cluster.open(2);
+    until(|| zk.is_connected().then_some(()));
+    dispatcher.run_pending();
+    assert_eq!((next(&events).kind, next(&events).data[0]), (EventKind::Reset, 79));
 }
 
 #[test]

@@ -121,6 +121,10 @@ impl Cluster {
         self.server(id).open_session(Duration::from_secs(30)).wait_for(PATIENCE).unwrap().unwrap()
     }
 
+    pub fn brief_session(&self, id: u64) -> Session {
+        self.server(id).open_session(Duration::from_secs(3)).wait_for(PATIENCE).unwrap().unwrap()
+    }
+
     fn running(&self) -> impl Iterator<Item = &Server> {
         self.servers.iter().flatten()
     }

@@ -182,3 +182,12 @@ def test_a_multi_read_is_limited_even_behind_the_write_that_makes_it_large(clust
         zk.socket.sendall(grow + raw.request(multi_read, raw.multi(*[part] * 50_000)))
         assert [zk.reply().error, zk.reply().error] == [0, raw.QUOTA_EXCEEDED]
         assert len(zk.must(multi_read, raw.multi(*[part] * 30))) > 30 * MEGABYTE
+
+
+def test_reads_pipelined_behind_a_large_write_are_all_answered(cluster):
+    with Raw(cluster(1).leader()) as zk:
+        zk.create("/a")
+        grow = raw.request(raw.SET, raw.sized("/a") + raw.sized(bytes(MEGABYTE)) + raw.ints(-1))
+        zk.socket.sendall(grow + raw.request(raw.GET, raw.sized("/a") + b"\0") * 100)
+        assert zk.reply().error == 0
+        assert all(len(zk.reply().body) > MEGABYTE for _ in range(100))

@@ -141,3 +141,10 @@ def test_an_ensemble(tmp_path):
         reader.sync()
         assert reader.get("/a")[0] == b"shared"
         assert first.status().leader in (1, 2)
+
+
+def test_a_session_is_connected_until_it_is_closed():
+    with zoolet.Server.in_memory() as server:
+        with server.session() as zk:
+            assert zk.connected
+        assert not zk.connected

@@ -63,7 +63,7 @@ fn the_table_does_what_a_list_does() {
             );
             let own = list.iter().filter(|(who, ..)| who.client == client);
             let paths: BTreeSet<_> = own.map(|&(who, at, _)| (who, at)).collect();
-            assert_eq!(table.count(client), paths.len(), "seed {seed}");
+            assert_eq!(table.weight(client), paths.len(), "seed {seed}");
             assert_eq!(table.is_empty(), list.is_empty(), "seed {seed}");
         }
     }

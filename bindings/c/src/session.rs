@@ -79,6 +79,15 @@ pub unsafe extern "C" fn zoolet_session_timeout_ms(session: *const zoolet_sessio
     timeout.map_or(0, |timeout| timeout.as_millis().try_into().unwrap_or(u32::MAX))
 }
 
+/// Whether the ensemble has heard from the session so recently that it cannot have expired. This
+/// turns false by two thirds of its timeout, so a lock's holder can stop in time. False for NULL.
+/// Any thread.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn zoolet_session_is_connected(session: *const zoolet_session) -> bool {
+    // SAFETY: the conventions.
+    unsafe { ffi::borrow(session, "session") }.is_ok_and(|session| session.0.is_connected())
+}
+
 /// The first two arguments of most operations. The conventions hold for both.
 #[inline]
 pub(crate) unsafe fn target<'a>(

@@ -46,6 +46,14 @@ impl Session {
         Ok(self.session.get()?.timeout().as_secs_f64())
     }
 
+    /// Whether the ensemble has heard from the session so recently that it cannot have expired.
+    ///
+    /// This turns false by two thirds of the timeout, so a lock's holder can stop in time.
+    #[getter]
+    fn connected(&self) -> PyResult<bool> {
+        Ok(self.session.get()?.is_connected())
+    }
+
     /// Creates a znode, and returns its path. Unless acl is given, anyone may use it.
     ///
     /// An ephemeral znode is deleted when the session ends, and a container once its last child is.

@@ -108,7 +108,7 @@ fn watches_restored_in_several_packets_add_up() {
     }
     let id = sim.clients[client].connection.as_ref().unwrap().id;
     let state = sim.servers[lone].replica().unwrap().shared().inspect();
-    assert_eq!(state.watches.lock().count(id), 1200);
+    assert_eq!(state.watches.lock().weight(id), 1200 * 8);
 }
 
 /// ZOOKEEPER-1669
