@@ -14,6 +14,9 @@ use super::answers::number_in;
 use super::{Coverage, Mark};
 use crate::world::{Id, MAX_SERVERS};
 
+/// A current epoch and a last zxid.
+type Recency = (Epoch, Zxid);
+
 /// What one epoch's leader proposed.
 struct Reign {
     leader: Id,
@@ -44,6 +47,8 @@ pub struct Ledger {
     leaders: BTreeMap<Epoch, (Id, u64)>,
     /// The history that each epoch started with.
     starts: BTreeMap<Epoch, Zxid>,
+    /// To whom each server first promised each epoch, and how recent its history then was.
+    votes: BTreeMap<(Epoch, Id), (Id, Recency)>,
     reigns: BTreeMap<Epoch, Reign>,
     entries: Vec<Entry>,
     tree: Tree,
@@ -90,9 +95,35 @@ impl Ledger {
         tip.epoch() == zxid.epoch() && tip >= zxid
     }
 
-    /// Where `epoch` started. The first to ask is its leader, whose log ends at `last`.
-    pub fn start_of(&mut self, epoch: Epoch, last: Zxid) -> Zxid {
-        *self.starts.entry(epoch).or_insert(last)
+    pub fn last_proposed(&self) -> Zxid {
+        let latest = self.reigns.last_key_value();
+        latest.map_or(Zxid::ZERO, |(&epoch, reign)| Zxid::new(epoch, reign.payloads.len() as u32))
+    }
+
+    pub fn note_vote(&mut self, epoch: Epoch, voter: Id, candidate: Id, recency: Recency) {
+        self.votes.entry((epoch, voter)).or_insert((candidate, recency));
+    }
+
+    /// Where `epoch` started. The first to ask is its leader, which a majority of each of
+    /// `memberships` must have voted for, none of them with a more recent history.
+    pub fn start_of<'a>(
+        &mut self,
+        epoch: Epoch,
+        (id, recency): (Id, Recency),
+        mut memberships: impl Iterator<Item = &'a Membership>,
+    ) -> Zxid {
+        *self.starts.entry(epoch).or_insert_with(|| {
+            let backs = |voter: Id| match self.votes.get(&(epoch, voter)) {
+                Some(&(candidate, theirs)) => candidate == id && theirs <= recency,
+                None => voter == id,
+            };
+            let is_elected = memberships.all(|members| {
+                let voters = members.voters();
+                2 * voters.iter().filter(|voter| backs(voter.0 as Id)).count() > voters.len()
+            });
+            assert!(is_elected, "invariant 1: {id} starts {epoch:?} without a quorum's votes");
+            recency.1
+        })
     }
 
     pub fn note_leader(&mut self, id: Id, attempt: u64, epoch: Epoch) {

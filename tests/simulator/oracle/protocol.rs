@@ -21,8 +21,14 @@ impl Sim {
         let witness = &self.servers[id].witness;
         let (asked, durable) = (witness.asked, witness.durable);
         let is_kept = match *message {
-            Message::NewEpoch { epoch, .. } => durable.promises.accepted_epoch >= epoch,
+            Message::NewEpoch { epoch, .. } => {
+                self.ledger.note_vote(epoch, id, id, asked.recency());
+                durable.promises.accepted_epoch >= epoch
+            }
             Message::AckEpoch { promised, ref history, .. } => {
+                if !asked.promises.forgetful {
+                    self.ledger.note_vote(asked.promises.accepted_epoch, id, to, asked.recency());
+                }
                 if !promised {
                     self.coverage.reach(Mark::EpochAcceptedTwice);
                 }
@@ -36,6 +42,10 @@ impl Sim {
             Message::Follow { .. } => {
                 let is_frank =
                     asked.promises.forgetful || !witness.has_forgotten || witness.is_forgiven;
+                if asked.promises.forgetful {
+                    let proposed = self.ledger.last_proposed();
+                    self.servers[id].witness.probation[to].get_or_insert(proposed);
+                }
                 return assert!(is_frank, "invariant 10: {id} votes, though it has lost data");
             }
             Message::Status(status) => {
@@ -50,7 +60,13 @@ impl Sim {
             Message::Diff { .. } => return self.coverage.reach(Mark::Diff),
             Message::Snapshot { .. } => return self.coverage.reach(Mark::Snap),
             Message::Reinstate => {
-                self.servers[to].witness.is_forgiven = true;
+                let witness = &mut self.servers[to].witness;
+                let proof = witness.durable.last.min(self.ledger.last());
+                assert!(
+                    witness.probation[id].is_none_or(|since| proof > since),
+                    "invariant 10: {to} is reinstated without a record committed since it came back"
+                );
+                witness.is_forgiven = true;
                 return self.coverage.reach(Mark::Reinstate);
             }
             Message::Ping(_) => return self.coverage.reach(Mark::QuorumRound),
@@ -91,7 +107,11 @@ impl Sim {
                     && current >= before.promises.current_epoch;
                 assert!(is_orderly, "invariant 10: {id} goes from {before:?} to {promises:?}");
                 if current > before.promises.current_epoch {
-                    let start = self.ledger.start_of(current, before.last);
+                    let start = self.ledger.start_of(
+                        current,
+                        (id, before.recency()),
+                        replica.zab().memberships(),
+                    );
                     let has_history = self.ledger.descends(before.last, start);
                     assert!(has_history, "invariant 10: {id} takes {current:?} before its history");
                 }
@@ -141,7 +161,7 @@ impl Sim {
         }
         // The record of its reinstatement may have landed just before the crash.
         witness.has_forgotten &= !had.promises.forgetful || found.promises.forgetful;
-        (witness.asked, witness.durable) = (found, found);
+        (witness.asked, witness.durable, witness.probation) = (found, found, Default::default());
         self.ledger.note_held(id, found.last);
         self.ledger.commit(id, stored.committed, &mut self.coverage);
         self.ledger.check_tree(id, &recovered.tree);

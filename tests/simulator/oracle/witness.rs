@@ -3,11 +3,11 @@
 use std::collections::VecDeque;
 
 use zoolet::journal::Area;
-use zoolet::model::{Error, ErrorCode, Zxid};
+use zoolet::model::{Epoch, Error, ErrorCode, Zxid};
 use zoolet::zab::{DiskOp, Promises};
 
 use crate::fake_disk::FakeDisk;
-use crate::world::Id;
+use crate::world::{Id, MAX_SERVERS};
 
 /// A journal, as far as the protocol cares.
 #[derive(Clone, Copy, Debug, Default)]
@@ -21,6 +21,10 @@ pub struct Outline {
 impl Outline {
     pub(super) fn new(promises: Promises, last: Zxid, committed: Zxid) -> Self {
         Self { promises, last, committed, receiving: Zxid::ZERO }
+    }
+
+    pub(super) fn recency(&self) -> (Epoch, Zxid) {
+        (self.promises.current_epoch, self.last)
     }
 
     pub(super) fn apply(&mut self, op: &DiskOp) {
@@ -55,6 +59,8 @@ pub struct Witness {
     pub(super) has_forgotten: bool,
     /// A leader has sent it word that it counts again.
     pub(super) is_forgiven: bool,
+    /// For each leader: the latest proposal anywhere when this server, forgetful, asked to follow.
+    pub(super) probation: [Option<Zxid>; MAX_SERVERS],
     pub was_corrupted: bool,
     has_lost_file: bool,
     flips: Vec<Flip>,

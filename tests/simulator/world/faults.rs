@@ -20,6 +20,8 @@ pub enum Fault {
     Isolate,
     /// One server hears nobody, or nobody hears it.
     IsolateOneWay,
+    /// The others notice at once that they have lost it, and it does not.
+    Desert,
     Split,
     PartialPartition,
     Crash,
@@ -43,7 +45,8 @@ impl Fault {
     /// Repeats make a fault more likely.
     pub(super) fn some(rng: &mut Rng) -> Vec<Self> {
         use Fault::*;
-        let network = [SeverLink, DelayLink, Isolate, IsolateOneWay, Split, PartialPartition];
+        let network =
+            [SeverLink, DelayLink, Isolate, IsolateOneWay, Desert, Split, PartialPartition];
         let machine = [Crash, CrashAll, CrashAtDisk, CrashAtDisk, Pause, JumpClock, CorruptTree];
         let rest = [FailSync, FillDisk, StallDisk, FlipBit, Wipe, Reconfigure, Reconfigure];
         let all = [&network[..], &machine, &rest].concat();
@@ -161,6 +164,10 @@ impl Sim {
             Fault::DelayLink => self.block(until, |from, to| (from, to) == (victim, other)),
             Fault::Isolate => self.block(until, |from, to| from == victim || to == victim),
             Fault::IsolateOneWay => self.block(until, |from, to| [from, to][other % 2] == victim),
+            Fault::Desert => {
+                (0..count).for_each(|other| self.sever([other, victim], [now, NEVER]));
+                self.block(until, |_, to| to == victim);
+            }
             Fault::Split => self.block(until, |from, to| (sides >> from ^ sides >> to) & 1 == 1),
             Fault::PartialPartition => self
                 .block(until, |from, to| pairs >> (from.min(to) * count + from.max(to)) & 1 == 1),
