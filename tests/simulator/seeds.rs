@@ -9,7 +9,7 @@ use std::time::Instant;
 use crate::oracle::Coverage;
 use crate::world::{Params, Sim};
 
-const QUICK_SEEDS: Range<u64> = 0..300;
+const QUICK_SEEDS: Range<u64> = 0..400;
 /// A run stops after this many failures, as more would say nothing new.
 const MOST_FAILURES: usize = 10;
 

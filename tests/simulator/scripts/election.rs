@@ -214,3 +214,22 @@ fn writes_in_flight_cross_an_election_once_and_in_order() {
     let versions = writes.into_iter().map(|write| sim.wait(write).unwrap().stat.unwrap().version);
     assert_eq!(versions.collect::<Vec<_>>(), [1, 2]);
 }
+
+#[test]
+fn an_epoch_promised_to_one_candidate_is_no_vote_for_another() {
+    let (mut sim, [old, rival, slow, a, b]) = Sim::elected();
+    sim.cut(rival, slow);
+    sim.stall_disk(slow);
+    [old, rival].into_iter().for_each(|id| sim.kill(id));
+    sim.breathe();
+    for voter in [a, b] {
+        sim.hold(voter, rival, |message| matches!(message, Message::AckEpoch { .. }));
+    }
+    sim.start(&[rival]);
+    sim.breathe();
+    assert!([rival, slow, a, b].iter().all(|&id| sim.status(id).promises.accepted_epoch.0 == 2));
+    sim.kill(rival);
+    sim.resume_disk(slow);
+    let leader = sim.elect(&[slow, a, b]);
+    assert_eq!(sim.epoch(leader), 3);
+}
