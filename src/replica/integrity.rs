@@ -67,6 +67,9 @@ pub(super) struct Integrity {
 
 impl Integrity {
     pub fn note_rebuilt(&mut self, through: Zxid, now: Tick) {
+        // The record that raised the alarm may not be known as committed yet. It is applied again.
+        let retried = self.alarm.filter(|(_, remedy)| *remedy == Remedy::Rebuild);
+        let through = retried.map_or(through, |(finding, _)| through.max(finding.zxid));
         (self.rebuilt_through, self.alarm, self.last_scrub) = (through, None, now);
     }
 

@@ -95,7 +95,7 @@ impl<T> Replica<T> {
         let mut random = ChaCha20Rng::from_seed(seed);
         let mut front_seed = [0; 32];
         random.fill_bytes(&mut front_seed);
-        let last = recovered.stored.history.last();
+        let committed = recovered.stored.committed;
         let mut replica = Self {
             zab: start_zab(&options, recovered.stored, &recovered.tree, &mut random, now),
             shared: Arc::new(Shared::new(recovered.tree, options.max_watches_per_client)),
@@ -115,7 +115,7 @@ impl<T> Replica<T> {
             now,
             random,
         };
-        replica.take_ledger(recovered.ledger, last);
+        replica.take_ledger(recovered.ledger, committed);
         replica
     }
 
@@ -184,22 +184,22 @@ impl<T> Replica<T> {
 
     /// Carries on after a failure. Embedded sessions attach again, if they have not expired.
     pub fn restart(&mut self, recovered: Recovered) {
-        let last = recovered.stored.history.last();
+        let committed = recovered.stored.committed;
         self.zab =
             start_zab(&self.options, recovered.stored, &recovered.tree, &mut self.random, self.now);
         (self.journal_growth, self.has_view_out, self.failure) =
             (recovered.journal_growth, false, None);
         self.replace_tree(recovered.tree);
-        self.take_ledger(recovered.ledger, last);
+        self.take_ledger(recovered.ledger, committed);
     }
 
-    /// `ledger` goes with a tree that has not been shown yet, made from what the disk holds up to `last`.
-    fn take_ledger(&mut self, mut ledger: Ledger, last: Zxid) {
+    /// `ledger` goes with a tree that has not been shown yet, made from the disk up to `through`.
+    fn take_ledger(&mut self, mut ledger: Ledger, through: Zxid) {
         ledger.doubt_for_lack_of_verdict();
         self.is_trusted = ledger.doubt.is_none();
         self.shared.write().withdrawn = !self.is_trusted;
         self.ledger = ledger;
-        self.integrity.note_rebuilt(last, self.now.tick);
+        self.integrity.note_rebuilt(through, self.now.tick);
     }
 
     fn replace_tree(&mut self, tree: Tree) {

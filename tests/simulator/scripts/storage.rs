@@ -178,3 +178,25 @@ fn a_server_elected_with_a_doubted_tree_predicts_nothing_from_it() {
     sim.settle();
     sim.write(newcomer, "/later");
 }
+
+#[test]
+fn a_first_mismatch_in_a_record_from_before_the_restart_costs_no_journal() {
+    let (mut sim, [leader, corrupt, other]) = Sim::elected();
+    let client = sim.session(leader);
+    sim.breathe();
+    sim.stall_disk(leader);
+    sim.stall_disk(other);
+    let write = sim.call(client, create("/logged"));
+    sim.breathe();
+    sim.kill(corrupt);
+    sim.start(&[corrupt]);
+    sim.until(|sim| sim.serves(corrupt));
+    sim.breathe();
+    sim.servers[corrupt].misapplies = true;
+    sim.resume_disk(leader);
+    sim.wait(write).unwrap();
+    sim.breathe();
+    assert!(sim.coverage.has_reached(Mark::CorruptTree));
+    sim.settle();
+    assert!(sim.all_have("/logged") && !sim.coverage.has_reached(Mark::Reinstate));
+}
