@@ -22,6 +22,8 @@ const FIRST_REDIAL: Duration = Duration::from_millis(10);
 const LAST_REDIAL: Duration = Duration::from_millis(500);
 /// Two links made within this time are the two sides dialling at once.
 const DIAL_RACE: Duration = Duration::from_secs(1);
+/// Peers come before clients: a follower busy with many of those must not fall behind.
+const READS_PER_TURN: usize = 16;
 const MAX_HANDSHAKES: usize = 256;
 const REFUSAL_LOG_INTERVAL: Duration = Duration::from_secs(10);
 
@@ -144,11 +146,14 @@ impl Peers {
     pub fn read(&mut self, peer: ServerId, replica: &mut Replica, outlets: &mut Outlets) {
         let Some(Linked { link, .. }) = self.links.get_mut(&peer) else { return };
         let mut read = || {
-            if link.read()? {
+            for _ in 0..READS_PER_TURN {
+                if !link.read()? {
+                    break;
+                }
                 replica.handle_traffic(peer);
-            }
-            while let Some(message) = link.next_message()? {
-                replica.handle_message(peer, message, outlets);
+                while let Some(message) = link.next_message()? {
+                    replica.handle_message(peer, message, outlets);
+                }
             }
             Ok(())
         };

@@ -9,7 +9,7 @@ use crate::model::{Batch, EnsembleId, Epoch, ServerId, Zxid};
 
 /// Snapshot blocks that may be on their way at once.
 const BLOCK_WINDOW: usize = 16;
-/// A follower that has not caught up after this many snapshots stops holding back the purge.
+/// A follower that is still served from disk after this many snapshots stops holding back the purge.
 const MAX_PINNED_SNAPSHOTS: u32 = 8;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -94,11 +94,12 @@ impl Learner {
         self.takes_records().then_some(self.sent)
     }
 
-    /// The point after which it still needs the journal to catch up.
+    /// The point after which it still needs the journal. Without that it would need a snapshot, and
+    /// drop its clients.
     pub fn pin(&mut self) -> Option<Zxid> {
-        let is_behind = matches!(self.phase, Phase::SendingSnapshot { .. } | Phase::CatchingUp);
-        self.pinned_snapshots += u32::from(is_behind);
-        (is_behind && self.pinned_snapshots <= MAX_PINNED_SNAPSHOTS).then_some(self.sent)
+        let is_served = self.takes_records() || matches!(self.phase, Phase::SendingSnapshot { .. });
+        self.pinned_snapshots += 1;
+        (is_served && self.pinned_snapshots <= MAX_PINNED_SNAPSHOTS).then_some(self.sent)
     }
 
     /// Takes an acknowledgement. False if `message` is none, or is out of turn.
@@ -200,9 +201,13 @@ impl Learner {
         while self.sent < context.log.last() && self.in_flight_bytes < window && self.read.is_none()
         {
             if let Some(batch) = context.log.cached_after(self.sent) {
+                self.pinned_snapshots = 0;
                 self.send_batch(context, batch);
+            } else if self.in_flight_bytes > window / 2 {
+                break;
             } else {
-                let (after, max_bytes) = (self.sent, window / 8);
+                // Reads take turns with appends, so only reads as large as those can ever catch up.
+                let (after, max_bytes) = (self.sent, window - self.in_flight_bytes);
                 self.read = Some(context.read(|id| DiskOp::ReadLog { id, after, max_bytes }));
             }
         }

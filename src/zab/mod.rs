@@ -49,8 +49,8 @@ pub struct Tuning {
     pub election_timeout: Duration,
     /// How much may be on its way to one follower's disk.
     pub window_bytes: usize,
-    /// How much the leader may propose ahead of the quorum, or of its own disk. As much again is
-    /// kept in memory for slow followers, which are otherwise served from disk.
+    /// How much the leader may propose ahead of the quorum, or of its own disk. Four times as much
+    /// is kept in memory for slow followers, which are otherwise served from disk.
     pub backlog_bytes: usize,
     /// The last counter of an epoch.
     pub last_counter: u32,
@@ -60,7 +60,7 @@ impl Default for Tuning {
     fn default() -> Self {
         Self {
             election_timeout: Duration::from_millis(600),
-            window_bytes: 8 << 20,
+            window_bytes: 16 << 20,
             backlog_bytes: 8 << 20,
             last_counter: u32::MAX,
         }
@@ -228,7 +228,7 @@ impl Zab {
             Role::Leading(leader) => leader.least_sent(),
             _ => None,
         };
-        self.context.log.evict(needed_after, 2 * self.context.tuning.backlog_bytes);
+        self.context.log.evict(needed_after, 4 * self.context.tuning.backlog_bytes);
         self.announce();
     }
 
