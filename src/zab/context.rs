@@ -45,6 +45,8 @@ pub(super) struct Context {
     founders: Membership,
     /// As last sent to the disk. Whoever relies on one waits for its [`WriteId`].
     promises: Promises,
+    /// The write that ended its forgetfulness. Nobody may count on it before that is durable.
+    reinstatement: WriteId,
     needs_sync: bool,
     backoff: u32,
     reads: u64,
@@ -74,6 +76,7 @@ impl Context {
             events: VecDeque::new(),
             founders: options.founders,
             promises: stored.promises,
+            reinstatement: WriteId::default(),
             needs_sync: false,
             backoff: 0,
             reads: 0,
@@ -102,7 +105,7 @@ impl Context {
         let (last, committed) = (self.log.last(), self.log.committed());
         Status {
             stance,
-            promises: self.promises,
+            promises: Promises { forgetful: self.is_forgetful(), ..self.promises },
             last,
             committed,
             could_lead,
@@ -113,6 +116,16 @@ impl Context {
     /// This server's status, for comparing histories.
     pub fn own_status(&self) -> Status {
         self.status(Stance::Looking, false)
+    }
+
+    fn is_forgetful(&self) -> bool {
+        self.promises.forgetful || !self.log.is_durable(self.reinstatement)
+    }
+
+    pub fn reinstate(&mut self) {
+        if self.promises.forgetful {
+            self.reinstatement = self.promise(|promises| promises.forgetful = false);
+        }
     }
 
     pub fn is_bound(&self) -> bool {
@@ -152,7 +165,7 @@ impl Context {
     /// Whether `server` vouches for all that it ever acknowledged.
     pub fn counts(&self, server: ServerId) -> bool {
         match server == self.id {
-            true => !self.promises.forgetful,
+            true => !self.is_forgetful(),
             false => self.peer_status(server).is_some_and(|status| !status.promises.forgetful),
         }
     }

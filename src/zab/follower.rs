@@ -136,7 +136,7 @@ impl Follower {
             }
             (Synced | Serving, Message::Reinstate) => {
                 tracing::info!(id = %context.id, "caught up, and counted in quorums from now on");
-                context.promise(|promises| promises.forgetful = false);
+                context.reinstate();
             }
             (Synced | Serving, Message::Ping(round)) => {
                 context.send(self.leader, Message::Pong(round))

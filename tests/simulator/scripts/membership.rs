@@ -1,6 +1,6 @@
 //! Changing the membership while serving.
 
-use zoolet::model::{Reconfig, Request, ServerId};
+use zoolet::model::{ErrorCode, Reconfig, Request, ServerId};
 use zoolet::zab::Message;
 
 use super::stage::create;
@@ -97,4 +97,17 @@ fn a_later_change_proves_that_the_one_before_was_committed() {
     sim.resume_disk(leader);
     sim.start(&[leader, former]);
     sim.write(leader, "/progress");
+}
+
+#[test]
+fn a_newcomer_gets_no_vote_until_its_disk_says_that_it_may_count() {
+    let (mut sim, [lone]) = Sim::elected();
+    let client = sim.session(lone);
+    let new = sim.provide_server();
+    sim.until(|sim| sim.has_sent(lone, new, |message| *message == Message::Reinstate));
+    sim.stall_disk(new);
+    sim.breathe();
+    assert_eq!(sim.ask(client, reconfig(&[lone, new], &[])), Err(ErrorCode::NewConfigNoQuorum));
+    sim.power_off(&[new]);
+    sim.write(lone, "/progress");
 }
