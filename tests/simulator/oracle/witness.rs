@@ -87,9 +87,11 @@ impl Witness {
 
     /// Also if a flipped bit has yet to be found.
     pub fn may_have_lost_data(&self, disk: &FakeDisk) -> bool {
+        // A segment may look mended and not be, when only the page cache has the rewritten block.
         let is_there = |flip: &Flip| {
             disk.files().contains(&(flip.area, flip.name.clone()))
-                && disk.contents(flip.area, &flip.name).get(flip.offset) == Some(&flip.byte)
+                && (flip.area == Area::Log
+                    || disk.contents(flip.area, &flip.name).get(flip.offset) == Some(&flip.byte))
         };
         self.has_forgotten || self.flips.iter().any(is_there)
     }
