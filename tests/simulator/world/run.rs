@@ -100,7 +100,11 @@ impl Sim {
         });
         (0..self.clients.len()).for_each(|client| self.disconnect(client));
         if self.one_in(8) {
-            self.expect("sessions to expire", |sim| sim.ledger.tree().sessions().next().is_none());
+            // One at a time, since each rollover on the way starts every timeout afresh.
+            let left = |sim: &Self| sim.ledger.tree().sessions().count();
+            while let count @ 1.. = left(self) {
+                self.expect("a session to expire", |sim| left(sim) < count);
+            }
         }
     }
 }
