@@ -15,7 +15,7 @@ FUZZ := $(wildcard tests/fuzz/Cargo.toml)
 export PYO3_NO_PYTHON := 1
 export PYO3_BUILD_EXTENSION_MODULE := 1
 
-.PHONY: all bench demo format lint release test wheel
+.PHONY: all bench demo format lint release soak test wheel
 .DELETE_ON_ERROR:
 
 # The command, the C libraries and the Python extension, from one build of the zoolet crate.
@@ -35,6 +35,13 @@ test: $(C_PROGRAMS) build/venv/ready build/zookeeper/ready
 	cargo test --workspace
 	$(VENV)/pytest
 	$(VENV)/python -m examples.demo
+
+# The long runs, for about an hour: see docs/testing.md.
+soak:
+	SIM_SEEDS=0..100000 cargo test --profile soak --test simulator every_seed -- --nocapture
+	ZOOLET_TORTURE_SECONDS=1200 cargo test --profile soak --test linearizability -- --nocapture
+	cargo test --profile soak --test tree -- --ignored
+	tests/fuzz/run 300
 
 lint: all build/venv/ready $(CBINDGEN)
 	cargo fmt --all --check
