@@ -68,7 +68,10 @@ pub(super) struct Integrity {
 impl Integrity {
     pub fn note_rebuilt(&mut self, through: Zxid, now: Tick) {
         // The record that raised the alarm may not be known as committed yet. It is applied again.
-        let retried = self.alarm.filter(|(_, remedy)| *remedy == Remedy::Rebuild);
+        // Files are given up only over a verdict that recovery itself has failed.
+        let retried = self.alarm.filter(|(finding, remedy)| {
+            *remedy == Remedy::Rebuild && finding.cause != Cause::Outvoted
+        });
         let through = retried.map_or(through, |(finding, _)| through.max(finding.zxid));
         (self.rebuilt_through, self.alarm, self.last_scrub) = (through, None, now);
     }
@@ -176,9 +179,17 @@ impl<T> Replica<T> {
         if !integrity.has_reported_settings {
             return Some(Step::Tell(Report::Configured(self.options.digest)));
         }
-        if let Some(Trial { challenge, digest, .. }) =
+        if let Some(Trial { challenge, disputed, digest }) =
             ledger.trial.filter(|trial| trial.challenge != integrity.testified)
         {
+            // Nobody can outvote a sole voter, so it must not testify from the tree in question.
+            if disputed > integrity.rebuilt_through
+                && self.zab.is_quorum(|server| server == self.options.zab.id)
+            {
+                let cause = Cause::SoleWitness;
+                let finding = Finding { zxid: disputed, actual: digest, expected: digest, cause };
+                return Some(Step::Alarm(finding, Remedy::Rebuild));
+            }
             return Some(Step::Tell(Report::Testimony { challenge, digest }));
         }
         let doubt = ledger.doubt?;
@@ -196,7 +207,11 @@ impl<T> Replica<T> {
                 && self.on_damage() == OnDamage::Salvage =>
             {
                 let can_be_spared = self.zab.is_quorum(|server| server != self.options.zab.id);
-                can_be_spared.then_some(Step::Alarm(doubt.finding, Remedy::Refetch))
+                if can_be_spared {
+                    return Some(Step::Alarm(doubt.finding, Remedy::Refetch));
+                }
+                // It can still acknowledge, but as leader it would order no writes.
+                self.proposer.is_some().then_some(Step::HandOver)
             }
             Pursuit::Disputed(verdict) if verdict == ledger.last_verdict => None,
             _ => Some(Step::Tell(Report::Dispute {
@@ -235,6 +250,10 @@ impl<T> Replica<T> {
                         }
                     }
                     self.zab.report(report.encode());
+                }
+                Step::HandOver => {
+                    self.zab.hand_over("this leader's state was outvoted");
+                    self.follow_service(sink);
                 }
                 Step::Alarm(finding, remedy) => self.raise_alarm(finding, remedy, sink),
             }
@@ -301,5 +320,6 @@ impl<T> Replica<T> {
 enum Step {
     Probe,
     Tell(Report),
+    HandOver,
     Alarm(Finding, Remedy),
 }

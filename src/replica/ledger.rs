@@ -26,6 +26,10 @@ pub enum Cause {
     Outvoted,
     /// A prediction is disputed, and no majority has agreed on a digest.
     NoMajority,
+    /// A prediction is disputed, and this server is the only voter.
+    SoleWitness,
+    /// A change of digest settings had no effect.
+    SettingsNotTaken,
 }
 
 impl fmt::Display for Finding {
@@ -47,6 +51,14 @@ impl fmt::Display for Finding {
                 "the digest at zxid {zxid} is disputed, and no majority of the voters agrees on one \
                  (this server's is {actual}); it waits for the other voters"
             ),
+            Cause::SoleWitness => write!(
+                f,
+                "the digest at zxid {zxid} is disputed, and no other voter can check this server's \
+                 ({actual})"
+            ),
+            Cause::SettingsNotTaken => {
+                write!(f, "its tree did not take on the digest settings of zxid {zxid}")
+            }
         }
     }
 }
@@ -98,13 +110,18 @@ impl Ledger {
                 self.trial = Some(Trial { challenge: zxid, disputed, digest: actual })
             }
             Body::Verdict { .. } => {
-                let since = self.doubt.map_or(zxid, |doubt| doubt.since);
+                // An earlier doubt may have been the leader's fault, and says nothing of this one.
                 let finding = Finding { zxid, actual, expected, cause: Cause::Outvoted };
-                self.doubt = (actual != expected).then_some(Doubt { since, finding });
+                self.doubt = (actual != expected).then_some(Doubt { since: zxid, finding });
                 (self.trial, self.last_verdict) = (None, zxid);
             }
             _ if actual != expected && is_predicted && self.trial.is_none() => {
                 let finding = Finding { zxid, actual, expected, cause: Cause::Prediction };
+                self.doubt.get_or_insert(Doubt { since: zxid, finding });
+            }
+            // Its prediction is of the digest before it, and so says nothing of its effect.
+            Body::Digests(settings) if settings != tree.digest_settings() => {
+                let finding = Finding { zxid, actual, expected, cause: Cause::SettingsNotTaken };
                 self.doubt.get_or_insert(Doubt { since: zxid, finding });
             }
             _ => {}

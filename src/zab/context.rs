@@ -37,6 +37,8 @@ pub(super) struct Context {
     pub tuning: Tuning,
     pub now: Tick,
     pub started: Tick,
+    /// Until then it leaves the lead to others.
+    pub stands_back_until: Tick,
     pub log: Log,
     pub configurations: Configurations,
     pub peers: BTreeMap<ServerId, Peer>,
@@ -69,6 +71,7 @@ impl Context {
             tuning: options.tuning,
             now,
             started: now,
+            stands_back_until: now,
             log: Log::new(stored.history, stored.snapshot, stored.committed, stored.uncommitted),
             configurations,
             peers: BTreeMap::new(),

@@ -32,6 +32,7 @@ pub(super) fn could_lead(context: &Context) -> bool {
     context.is_voter()
         && !own.promises.forgetful
         && !own.stalled
+        && context.now >= context.stands_back_until
         && (own.is_bound() || may_found(context))
         && context.has_quorum(would_follow)
 }

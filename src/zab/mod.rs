@@ -336,6 +336,13 @@ impl Zab {
         self.settle(Err(Quit(reason)));
     }
 
+    /// Stops leading, and stands in no election for long enough that another can win one.
+    pub fn hand_over(&mut self, reason: &'static str) {
+        self.context.stands_back_until =
+            self.context.now + self.context.tuning.election_timeout * 2;
+        self.abandon_leader(reason);
+    }
+
     /// A snapshot of this server's own has been written.
     pub fn publish_snapshot(&mut self, zxid: Zxid) {
         let keep_after = match &mut self.role {

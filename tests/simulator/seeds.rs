@@ -1,4 +1,5 @@
 //! Running many seeds. `SIM_SEEDS` (`7`, or `0..1000`) and `SIM_THREADS` choose which, and how.
+//! `SIM_CORRUPTION` (`on` or `off`) overrides each seed's choice of whether trees are corrupted.
 
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -25,17 +26,26 @@ fn parse_seeds(text: &str) -> Option<Range<u64>> {
     }
 }
 
+fn forced_corruption() -> Option<bool> {
+    setting("SIM_CORRUPTION", |text| match text {
+        "on" => Some(true),
+        "off" => Some(false),
+        _ => None,
+    })
+}
+
 fn run(seed: u64) -> Result<Sim, String> {
-    let mut sim = Sim::new(Params::from_seed(seed));
+    let mut sim = Sim::new(Params::from_seed(seed, forced_corruption()));
     let _logging = sim.is_tracing.then(|| {
         let logs = tracing_subscriber::fmt().without_time().with_max_level(tracing::Level::DEBUG);
         tracing::subscriber::set_default(logs.finish())
     });
     let Err(panic) = catch_unwind(AssertUnwindSafe(|| sim.run())) else { return Ok(sim) };
     let message = panic.downcast_ref().map(String::as_str).or(panic.downcast_ref().copied());
+    let corruption = if sim.params.corrupts { "on" } else { "off" };
     Err(format!(
-        "seed {seed} fails after {} ms: {}\nreplay it: SIM_SEEDS={seed} SIM_TRACE=1 cargo test \
-         --test simulator every_seed -- --nocapture",
+        "seed {seed} fails after {} ms: {}\nreplay it: SIM_SEEDS={seed} SIM_TRACE=1 \
+         SIM_CORRUPTION={corruption} cargo test --test simulator every_seed -- --nocapture",
         sim.now / 1000,
         message.unwrap_or("a panic"),
     ))
@@ -78,6 +88,7 @@ fn every_seed_keeps_every_invariant() {
         // Only about one seed in 200 reads what has just been purged.
         let mut missed = coverage.missed();
         missed.retain(|&mark| mark != Mark::ReadOfPurged || seeds.end >= 5000);
+        missed.retain(|mark| !mark.needs_corruption() || forced_corruption() != Some(false));
         assert_eq!(missed, [], "these branches were never reached");
     }
 }

@@ -52,8 +52,16 @@ pub(super) fn number_in(body: &Body<'_>) -> Option<usize> {
 }
 
 impl Ledger {
-    /// `seen` is the zxid of the session's previous reply.
-    pub fn check_answer(&self, session: SessionId, seen: Zxid, call: &Call, answer: &Answer) {
+    /// `seen` is the zxid of the session's previous reply. `spoilt` is a znode that is corrupt on
+    /// the server that answers.
+    pub fn check_answer(
+        &self,
+        session: SessionId,
+        seen: Zxid,
+        call: &Call,
+        answer: &Answer,
+        spoilt: Option<&str>,
+    ) {
         let zxid = answer.zxid;
         let entry = self.entry(zxid).expect("invariant 9: a reply shows what is not committed");
         match &call.request {
@@ -61,6 +69,7 @@ impl Ledger {
                 let before = call.committed_before;
                 assert!(zxid >= before, "sync: answered at {zxid}, but {before} came before it");
             }
+            Request::Read(read) if spoilt == Some(&read.path) => {}
             Request::Read(read) => self.check_read(read, answer),
             Request::Auth { .. } => {}
             request => {
@@ -79,7 +88,7 @@ impl Ledger {
                     "exactly once: {request:?} got {answer:?}, but that is {transaction:?}"
                 );
                 if let Request::Write(write) = request {
-                    self.check_verdict(write, answer);
+                    self.check_verdict(write, answer, spoilt);
                 }
             }
         }
@@ -117,7 +126,7 @@ impl Ledger {
     }
 
     /// The leader judged the write against the state just before it, whatever was still in flight.
-    fn check_verdict(&self, write: &Write<'_>, answer: &Answer) {
+    fn check_verdict(&self, write: &Write<'_>, answer: &Answer, spoilt: Option<&str>) {
         let before = |path: &str| self.version(path, Zxid(answer.zxid.0 - 1)).map(|v| v.stat);
         let fits = |asked, actual| asked == ANY_VERSION || asked == actual;
         let expected: Option<ErrorCode> = match (write, before(write.path())) {
@@ -142,9 +151,16 @@ impl Ledger {
             _ => None,
         };
         let told = answer.result.as_ref().err().copied();
-        assert_eq!(told, expected, "invariant 11: the verdict on {write:?} at {}", answer.zxid);
+        // A corrupt version is the only damage that can sway a leader's decision.
+        let is_excused =
+            self.is_from_faulty_leader(answer.zxid) && [told, expected].contains(&Some(BadVersion));
+        assert!(
+            told == expected || is_excused,
+            "invariant 11: {write:?} got {answer:?}, not {expected:?}"
+        );
         if let Ok(outcome) = &answer.result
             && outcome.stat.is_some()
+            && spoilt != Some(write.path())
         {
             let after = self.version(outcome.path.as_deref().unwrap_or(write.path()), answer.zxid);
             assert_eq!(outcome.stat, after.map(|v| v.stat), "invariant 11: the Stat of {write:?}");

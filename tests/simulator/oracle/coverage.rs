@@ -15,10 +15,18 @@ marks! {
     Diff Trunc Snap SnapInstalled ReadFromDisk ReadOfPurged Purge Rollover InheritedTail
     EpochAcceptedTwice QuorumRound StalledDisk InvisibleElection
     CrashInAppend CrashInSync CrashInSnapshot CrashInRecovery Reopen Salvage Wipe Reinstate
-    LostManifest CorruptTree
+    LostManifest Scrub SettingsChange DigestsOnline DigestsOff
     MemberAdded MemberRemoved MemberPromoted MemberDemoted LeaderRemoved LoneServerGrew
     SessionResumed SessionMoved SessionClosed SessionExpired ClientLostToSnapshot
     ClientLostToSilence LocalRead WatchFired RestoredWatchFired FeedChange FeedReset Reaped
+    CorruptTree CorruptLeader CorruptLoneServer DroppedApply ForgedSnapshot CorruptionGone
+    ScrubAlarm Rebuild Misprediction Dispute Verdict Outvoted Refetch NoMajority TrialAcrossElection
+}
+
+impl Mark {
+    pub fn needs_corruption(self) -> bool {
+        self as usize >= Self::CorruptTree as usize
+    }
 }
 
 /// For each mark, how many runs reached it.

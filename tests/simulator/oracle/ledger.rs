@@ -6,7 +6,7 @@ use ahash::{HashMap, HashSet};
 use bytes::Bytes;
 use zoolet::digest::Hasher;
 use zoolet::model::{
-    Batch, Body, Epoch, EventKind, Membership, SessionId, Stat, Transaction, Zxid, path,
+    Batch, Body, DigestMode, Epoch, EventKind, Membership, SessionId, Stat, Transaction, Zxid, path,
 };
 use zoolet::tree::{EffectKind, Effects, Loader, Tree, View};
 
@@ -24,6 +24,8 @@ struct Reign {
     payloads: Vec<Bytes>,
     /// The last counter that each server has ever had on disk.
     held: [u32; MAX_SERVERS],
+    /// The first that it proposed with a corrupt tree.
+    faulty_from: Option<Zxid>,
 }
 
 pub struct Entry {
@@ -31,6 +33,11 @@ pub struct Entry {
     pub payload: Bytes,
     pub changes: Vec<(EventKind, String)>,
     digest: u64,
+    /// The digest that a replica must have here to go on serving, if that is checked.
+    pub prediction: Option<u64>,
+    pub is_mispredicted: bool,
+    /// A wrong prediction or a challenge, here or earlier, awaits its verdict.
+    pub is_disputed: bool,
 }
 
 /// A znode as of some transaction.
@@ -57,6 +64,8 @@ pub struct Ledger {
     last_numbers: HashMap<SessionId, usize>,
     attachments: HashMap<SessionId, Vec<Zxid>>,
     expired: HashSet<SessionId>,
+    /// The first challenge that has no verdict yet.
+    trial: Option<Zxid>,
 }
 
 /// Stands for a set of names.
@@ -137,7 +146,13 @@ impl Ledger {
         let leads = self.leaders.get(&epoch).is_some_and(|&(leader, _)| leader == id);
         if leads && !self.reigns.contains_key(&epoch) {
             assert_eq!(applied, after, "invariant 6: {id} proposes before applying its history");
-            let reign = Reign { leader: id, after, payloads: Vec::new(), held: Default::default() };
+            let reign = Reign {
+                leader: id,
+                after,
+                payloads: Vec::new(),
+                held: Default::default(),
+                faulty_from: None,
+            };
             self.reigns.insert(epoch, reign);
         }
         let reign = self.reigns.get_mut(&epoch).expect("invariant 3: an epoch with no leader");
@@ -150,6 +165,21 @@ impl Ledger {
                 None => panic!("invariant 3: {id} logs {zxid}, which was never proposed"),
             }
         }
+    }
+
+    /// `id` logs `zxid` while its tree is corrupt.
+    pub fn note_faulty(&mut self, id: Id, zxid: Zxid) {
+        if let Some(reign) = self.reigns.get_mut(&zxid.epoch()).filter(|reign| reign.leader == id) {
+            reign.faulty_from.get_or_insert(zxid);
+        }
+    }
+
+    pub fn is_from_faulty_leader(&self, zxid: Zxid) -> bool {
+        self.reigns[&zxid.epoch()].faulty_from.is_some_and(|first| first <= zxid)
+    }
+
+    pub fn is_disputed(&self) -> bool {
+        self.entries.last().is_some_and(|entry| entry.is_disputed)
     }
 
     /// The log of `id` is on its disk up to `tip`.
@@ -209,11 +239,44 @@ impl Ledger {
                 self.mark_change(zxid, members, coverage);
             }
             Body::Write(_) if author == SessionId::NONE => coverage.reach(Mark::Reaped),
+            Body::Digests(settings) => coverage.reach(match settings.mode {
+                DigestMode::Realtime => Mark::SettingsChange,
+                DigestMode::Online => Mark::DigestsOnline,
+                DigestMode::Off => Mark::DigestsOff,
+            }),
+            Body::Challenge { .. } => {
+                let has_cause = coverage.has_reached(Mark::CorruptTree);
+                assert!(has_cause, "digest: a trial at {zxid}, though nothing was corrupted");
+                coverage.reach(Mark::Dispute);
+                if self.trial.get_or_insert(zxid).epoch() != zxid.epoch() {
+                    coverage.reach(Mark::TrialAcrossElection);
+                }
+            }
+            Body::Verdict { .. } => {
+                assert_eq!(
+                    self.digest(),
+                    transaction.digest,
+                    "digest: the verdict {zxid} is wrong"
+                );
+                coverage.reach(Mark::Verdict);
+                self.trial = None;
+            }
             _ => {}
         }
-        let mut effects = Effects::new();
+        let is_checked =
+            self.tree.digest_settings().mode == DigestMode::Realtime && self.trial.is_none();
+        let (before, mut effects) = (self.digest(), Effects::new());
         self.tree.apply(zxid, &transaction, &mut effects);
-        assert_eq!(self.digest(), transaction.digest, "invariant 11: {zxid} was mispredicted");
+        // A change of settings carries the digest from before it.
+        let is_change = matches!(body, Body::Digests(_));
+        let is_mispredicted =
+            is_checked && transaction.digest != if is_change { before } else { self.digest() };
+        if is_mispredicted {
+            assert!(self.is_from_faulty_leader(zxid), "invariant 11: {zxid} was mispredicted");
+            coverage.reach(Mark::Misprediction);
+        }
+        let is_disputed = !matches!(body, Body::Verdict { .. })
+            && (self.is_disputed() || is_mispredicted || self.trial.is_some());
         let is_left = |path: &String| self.tree.get(path).is_some();
         assert!(!orphans.iter().any(is_left), "invariant 12: an ephemeral outlives its owner");
         let mut changes = Vec::new();
@@ -231,7 +294,15 @@ impl Ledger {
         touched.sort_unstable();
         touched.dedup();
         touched.into_iter().for_each(|path| self.record_version(path, zxid));
-        self.entries.push(Entry { zxid, payload: payload.clone(), changes, digest: self.digest() });
+        self.entries.push(Entry {
+            zxid,
+            payload: payload.clone(),
+            changes,
+            digest: self.digest(),
+            prediction: (is_checked && !is_change).then_some(transaction.digest),
+            is_mispredicted,
+            is_disputed,
+        });
     }
 
     fn check_quorum(&self, zxid: Zxid, members: &Membership) {
@@ -291,10 +362,10 @@ impl Ledger {
         place.ok().map(|place| &self.entries[place])
     }
 
-    pub fn check_tree(&self, id: Id, tree: &Tree) {
+    /// Whether `tree` has the digest that the history gives at its zxid.
+    pub fn is_replay(&self, tree: &Tree) -> bool {
         let expected = self.entry(tree.zxid()).map(|entry| entry.digest);
-        let is_replay = tree.zxid() == Zxid::ZERO || expected == Some(tree.digest().0);
-        assert!(is_replay, "invariant 11: the tree of {id} is wrong at {}", tree.zxid());
+        tree.zxid() == Zxid::ZERO || expected == Some(tree.digest().0)
     }
 
     pub fn has_expired(&self, session: SessionId) -> bool {

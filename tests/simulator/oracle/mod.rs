@@ -3,6 +3,7 @@
 
 mod answers;
 mod coverage;
+mod digests;
 mod ledger;
 mod protocol;
 mod watcher;
@@ -10,6 +11,7 @@ mod witness;
 
 pub use self::answers::numbered_data;
 pub use self::coverage::{Coverage, Mark};
+pub use self::digests::Corruption;
 pub use self::ledger::{Ledger, recompute_digest};
 pub use self::watcher::Watcher;
 pub use self::witness::Witness;

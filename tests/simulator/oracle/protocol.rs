@@ -81,6 +81,9 @@ impl Sim {
             DiskOp::Append(ref batch) => {
                 let applied = replica.shared().inspect().tree.zxid();
                 self.ledger.note_append(id, before.last, applied, batch);
+                if self.servers[id].witness.is_faulty() {
+                    self.ledger.note_faulty(id, batch.first());
+                }
                 if batch.last().counter() == self.params.tuning.last_counter {
                     self.coverage.reach(Mark::Rollover);
                 }
@@ -132,6 +135,9 @@ impl Sim {
             if let DiskOp::Truncate(_) | DiskOp::InstallSnapshot = op {
                 witness.cuts.pop_front();
             }
+            if let DiskOp::InstallSnapshot = op {
+                witness.forged_at = None;
+            }
             self.ledger.note_held(id, witness.durable.last);
         }
         for event in events {
@@ -153,7 +159,8 @@ impl Sim {
         let is_whole = self.ledger.descends(found.last, floor)
             && found.promises.accepted_epoch >= had.promises.accepted_epoch
             && found.promises.current_epoch >= had.promises.current_epoch;
-        let is_salvaged = found.promises.forgetful && witness.was_damaged();
+        let is_salvaged =
+            found.promises.forgetful && (witness.was_damaged() || witness.forged_at.is_some());
         assert!(is_whole || is_salvaged, "invariant 10: {id} had {had:?}, but recovers {found:?}");
         if is_salvaged {
             self.coverage.reach(Mark::Salvage);
@@ -164,7 +171,10 @@ impl Sim {
         (witness.asked, witness.durable, witness.probation) = (found, found, Default::default());
         self.ledger.note_held(id, found.last);
         self.ledger.commit(id, stored.committed, &mut self.coverage);
-        self.ledger.check_tree(id, &recovered.tree);
+        let is_right = self.ledger.is_replay(&recovered.tree);
+        let forged_at = &mut self.servers[id].witness.forged_at;
+        assert!(is_right || forged_at.is_some(), "invariant 11: {id} recovers a wrong tree");
+        forged_at.take_if(|_| is_right);
     }
 
     /// After each turn. Gives the zxid of the server's tree.
@@ -179,7 +189,7 @@ impl Sim {
         let state = replica.shared().inspect();
         self.ledger.commit(id, state.tree.zxid(), &mut self.coverage);
         if state.is_readable() {
-            self.ledger.check_tree(id, &state.tree);
+            self.inspect_shown_tree(id, &state.tree);
         }
         state.tree.zxid()
     }

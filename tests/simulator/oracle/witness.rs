@@ -6,6 +6,7 @@ use zoolet::journal::Area;
 use zoolet::model::{Epoch, Error, ErrorCode, Zxid};
 use zoolet::zab::{DiskOp, Promises};
 
+use super::Corruption;
 use crate::fake_disk::FakeDisk;
 use crate::world::{Id, MAX_SERVERS};
 
@@ -61,7 +62,13 @@ pub struct Witness {
     pub(super) is_forgiven: bool,
     /// For each leader: the latest proposal anywhere when this server, forgetful, asked to follow.
     pub(super) probation: [Option<Zxid>; MAX_SERVERS],
-    pub was_corrupted: bool,
+    /// What is wrong in its memory, until that is rebuilt or seen to be right again.
+    pub corruption: Option<Corruption>,
+    /// Its disk gives a wrong state, which is consistent in itself, from this zxid on.
+    pub forged_at: Option<Zxid>,
+    pub alarms: usize,
+    /// It has raised an alarm with good reason, and is about to stop.
+    pub(super) is_alarmed: bool,
     has_lost_file: bool,
     flips: Vec<Flip>,
 }
@@ -85,7 +92,11 @@ impl Witness {
         self.has_lost_file || !self.flips.is_empty()
     }
 
-    /// Also if a flipped bit has yet to be found.
+    pub fn is_faulty(&self) -> bool {
+        self.corruption.is_some() || self.forged_at.is_some()
+    }
+
+    /// Also if a flipped bit or a forged snapshot has yet to be found.
     pub fn may_have_lost_data(&self, disk: &FakeDisk) -> bool {
         // A segment may look mended and not be, when only the page cache has the rewritten block.
         let is_there = |flip: &Flip| {
@@ -93,7 +104,7 @@ impl Witness {
                 && (flip.area == Area::Log
                     || disk.contents(flip.area, &flip.name).get(flip.offset) == Some(&flip.byte))
         };
-        self.has_forgotten || self.flips.iter().any(is_there)
+        self.has_forgotten || self.forged_at.is_some() || self.flips.iter().any(is_there)
     }
 
     /// Whether its disk holds a record of the ensemble, and all that it ever vouched for.
@@ -108,7 +119,7 @@ impl Witness {
         let is_real = match error.code() {
             ErrorCode::Storage => true,
             ErrorCode::Corrupt => self.was_damaged(),
-            ErrorCode::DataInconsistency => std::mem::take(&mut self.was_corrupted),
+            ErrorCode::DataInconsistency => std::mem::take(&mut self.is_alarmed),
             _ => false,
         };
         assert!(is_real, "invariant 8: server {id} raised a false alarm: {error}");

@@ -233,3 +233,42 @@ fn an_epoch_promised_to_one_candidate_is_no_vote_for_another() {
     let leader = sim.elect(&[slow, a, b]);
     assert_eq!(sim.epoch(leader), 3);
 }
+
+#[test]
+fn a_sync_is_answered_when_the_follower_pinged_dies_after_another_has_synced() {
+    let (mut sim, [leader, _, pinged, late, absent]) = Sim::elected();
+    let client = sim.session(leader);
+    sim.kill(late);
+    sim.kill(absent);
+    sim.breathe();
+    sim.hold(pinged, leader, |message| matches!(message, Message::Pong(_)));
+    let sync = sim.call(client, read("/", Query::Sync));
+    sim.breathe();
+    assert!(!sim.is_answered(sync));
+    sim.start(&[late]);
+    sim.until(|sim| sim.serves(late));
+    sim.kill(pinged);
+    sim.breathe();
+    assert!(sim.is_answered(sync) && sim.wait(sync).is_ok() && sim.epoch(leader) == 1);
+}
+
+#[test]
+fn empty_servers_that_see_a_reseeded_survivor_do_not_found_without_it() {
+    let (mut sim, [a, b, survivor]) = Sim::elected();
+    sim.write(survivor, "/kept");
+    sim.run_for(300 * MS);
+    sim.power_off(&[a, b, survivor]);
+    let options = sim.journal_options(survivor);
+    zoolet::replica::reseed(&sim.servers[survivor].disk, &options).unwrap();
+    for empty in [a, b] {
+        // They are new servers, which have promised nothing.
+        sim.servers[empty].disk.wipe();
+        sim.servers[empty].witness = Default::default();
+        sim.hold(empty, survivor, |_| true);
+    }
+    sim.start(&[survivor, a, b]);
+    sim.run_for(400 * MS);
+    assert_eq!((sim.epoch(a), sim.epoch(b)), (0, 0));
+    sim.settle();
+    assert!(sim.all_have("/kept"));
+}

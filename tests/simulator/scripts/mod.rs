@@ -1,6 +1,7 @@
 //! Known failures of ZooKeeper and its kin, each told as one story. All of the simulator's
 //! invariants are checked while a story runs, beside what the story asserts.
 
+mod digests;
 mod election;
 mod load;
 mod membership;

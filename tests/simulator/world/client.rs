@@ -11,7 +11,7 @@ use zoolet::watch::ClientId;
 use super::notice::{Answer, Notice, Told};
 use super::server::{Crash, Letter};
 use super::{Id, MS, NEVER, Sim, Time};
-use crate::oracle::{Mark, Watcher};
+use crate::oracle::{Corruption, Mark, Watcher};
 
 /// The low bits of a connection's id say whose it is.
 const CLIENT_BITS: u32 = 20;
@@ -298,6 +298,7 @@ impl Sim {
         let (client, call) = (&mut self.clients[index], &self.calls[number]);
         let session = client.session();
         let connection = client.connection.as_mut().expect("it heard over one");
+        let corruption = self.servers[connection.server].witness.corruption.as_ref();
         let oldest = connection.pending.pop_front();
         assert_eq!(oldest, Some(number), "invariant 12: client {index} got a reply out of order");
         match answer.result {
@@ -306,7 +307,13 @@ impl Sim {
             _ => {
                 let (seen, zxid) = (client.last_seen, answer.zxid);
                 assert!(zxid >= seen, "invariant 12: client {index} saw {seen}, and then {zxid}");
-                self.ledger.check_answer(session, seen, call, &answer);
+                self.ledger.check_answer(
+                    session,
+                    seen,
+                    call,
+                    &answer,
+                    corruption.and_then(Corruption::znode),
+                );
                 client.watcher.take_answer(&self.ledger, &call.request, &answer);
                 client.last_seen = zxid;
                 connection.is_attached &= call.request != Request::Close;
@@ -328,7 +335,14 @@ impl Sim {
         assert!(why != Departure::AheadOfServer, "invariant 9: what client {index} saw is gone");
         if let Departure::Closed | Departure::Expired = why {
             let is_over = self.ledger.tree().session(client.session()).is_none();
-            assert!(is_over, "invariant 12: client {index} was told that its live session is over");
+            let server =
+                &self.servers[client.connection.as_ref().expect("it heard over one").server];
+            let is_excused =
+                server.witness.corruption == Some(Corruption::Session(client.session()));
+            assert!(
+                is_over || is_excused,
+                "invariant 12: client {index} was told that its live session is over"
+            );
             client.forget_session();
         }
         self.abandon(index);

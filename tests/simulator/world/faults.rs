@@ -2,8 +2,7 @@
 
 use fastrand::Rng;
 use zoolet::journal::{Area, FileName};
-use zoolet::model::{ANY_VERSION, Body, SessionId, Transaction, Write, Zxid};
-use zoolet::tree::{Effects, Tree};
+use zoolet::model::{Body, Transaction, Zxid};
 use zoolet::zab::{DiskOp, Message, Output};
 
 use super::params::pick;
@@ -36,6 +35,7 @@ pub enum Fault {
     Pause,
     JumpClock,
     CorruptTree,
+    ForgeSnapshot,
     Reconfigure,
     /// Only while all else is well.
     LoseLeader,
@@ -47,7 +47,7 @@ impl Fault {
         use Fault::*;
         let network =
             [SeverLink, DelayLink, Isolate, IsolateOneWay, Desert, Split, PartialPartition];
-        let machine = [Crash, CrashAll, CrashAtDisk, CrashAtDisk, Pause, JumpClock, CorruptTree];
+        let machine = [Crash, CrashAll, CrashAtDisk, CrashAtDisk, Pause, JumpClock];
         let rest = [FailSync, FillDisk, StallDisk, FlipBit, Wipe, Reconfigure, Reconfigure];
         let all = [&network[..], &machine, &rest].concat();
         let kinds: Vec<_> = (0..rng.u8(2..10)).map(|_| pick(rng, &all)).collect();
@@ -69,16 +69,6 @@ impl Default for Nemesis {
     }
 }
 
-/// Changes a znode behind the journal's back, and gives the last zxid that was sound.
-pub(super) fn corrupt(tree: &mut Tree) -> Zxid {
-    let data = Some(b"stray"[..].into());
-    let write = Write::SetData { path: "/zookeeper/quota".into(), data, version: ANY_VERSION };
-    let stray =
-        Transaction { body: Body::Write(write), author: SessionId::NONE, time: 0, digest: 0 };
-    tree.apply(tree.zxid(), &stray, &mut Effects::new());
-    tree.zxid()
-}
-
 impl Sim {
     /// Sometimes brings the next fault forward, to strike in the middle of a delicate step.
     pub(super) fn lie_in_wait(&mut self, id: Id, output: &Output) {
@@ -91,7 +81,14 @@ impl Sim {
             },
             Output::Disk(DiskOp::Truncate(_) | DiskOp::InstallSnapshot) => id,
             Output::Disk(DiskOp::Append(batch)) => {
-                let changes = |(_, payload)| Transaction::membership_of(payload).is_some();
+                let changes = |(_, payload)| {
+                    use Body::*;
+                    let body = Transaction::decode(payload).map(|transaction| transaction.body);
+                    matches!(
+                        body,
+                        Ok(Members { .. } | Digests(_) | Challenge { .. } | Verdict { .. })
+                    )
+                };
                 if !batch.iter().any(changes) {
                     return;
                 }
@@ -187,7 +184,8 @@ impl Sim {
             Fault::Wipe => self.destroy(victim, until),
             Fault::Pause => server.paused_until = until,
             Fault::JumpClock => server.wall_offset += self.rng.i64(-3_600_000..3_600_000),
-            Fault::CorruptTree => server.misapplies = true,
+            Fault::CorruptTree => self.corrupt_by_chance(victim),
+            Fault::ForgeSnapshot => self.forge_by_chance(victim, until),
             Fault::Reconfigure => self.operate(),
             Fault::LoseLeader => self.lose_leader(until),
         }

@@ -2,6 +2,7 @@
 //! runs the earliest. All chance comes from one generator, so a seed replays exactly.
 
 mod client;
+mod corruption;
 mod faults;
 mod network;
 mod notice;
@@ -49,6 +50,8 @@ pub struct Sim {
     /// Sums up all that has happened, to compare two runs.
     pub fingerprint: u64,
     pub is_tracing: bool,
+    /// All is repaired, so that nothing is left to raise an alarm over.
+    pub is_mended: bool,
     nemesis: Nemesis,
     operator: Operator,
 }
@@ -74,6 +77,7 @@ impl Sim {
             coverage: Coverage::default(),
             fingerprint: 0,
             is_tracing: std::env::var_os("SIM_TRACE").is_some(),
+            is_mended: false,
             nemesis: Nemesis::default(),
             operator: Operator::default(),
             params,

@@ -62,6 +62,16 @@ fn backoff(failures: u32) -> Time {
 impl Sim {
     pub(super) fn send(&mut self, from: Id, process: &Process, to: Id, mut message: Message) {
         let Some(link) = &process.peers[to].link else { return };
+        // A copy of a forged snapshot would make the faulty servers more than the model allows,
+        // so the sender is held up until another leads.
+        if matches!(message, Message::Snapshot { .. })
+            && self.servers[from].witness.forged_at.is_some()
+        {
+            if process.replica.zab().service().is_some() {
+                self.servers[from].paused_until = self.now + 2 * SECOND;
+            }
+            return self.hang_up(link, to);
+        }
         if self.params.is_framed {
             message = through_frame(&message);
         }

@@ -2,6 +2,7 @@
 //! which finds more than using all of them always (Groce et al., "Swarm Testing").
 
 use fastrand::Rng;
+use zoolet::model::{DigestHash, DigestMode, DigestSettings};
 use zoolet::zab::Tuning;
 
 use super::faults::Fault;
@@ -34,6 +35,10 @@ pub struct Params {
     pub storm: Time,
     /// Nothing goes wrong but for elections, so no attached client may notice anything.
     pub is_gentle: bool,
+    pub corrupts: bool,
+    pub scrub_interval: Option<Time>,
+    /// Each time that a server starts, it is configured with one of these.
+    pub digests: Vec<DigestSettings>,
 }
 
 impl Params {
@@ -60,12 +65,17 @@ impl Params {
             ambush_odds: u32::MAX,
             storm: 0,
             is_gentle: false,
+            corrupts: false,
+            scrub_interval: None,
+            digests: vec![DigestSettings::default()],
         }
     }
 
-    pub fn from_seed(seed: u64) -> Self {
+    /// `corrupts` overrides the seed's own choice.
+    pub fn from_seed(seed: u64, corrupts: Option<bool>) -> Self {
         let rng = &mut Rng::with_seed(seed);
-        let harsh = Self {
+        let corrupts = corrupts.unwrap_or(rng.u8(..5) < 2);
+        let mut harsh = Self {
             seed,
             voters: pick(rng, &[1, 1, 3, 3, 3, 3, 3, 3, 3, 3, 5, 5, 5, 7]),
             observers: pick(rng, &[0, 0, 0, 0, 1, 2]),
@@ -91,8 +101,16 @@ impl Params {
             ambush_odds: pick(rng, &[4, 12, 40, u32::MAX]),
             storm: pick(rng, &[3 * SECOND, 5 * SECOND, 8 * SECOND]),
             is_gentle: false,
+            corrupts,
+            scrub_interval: Some(pick(rng, &[300 * MS, SECOND, 3 * SECOND])),
+            digests: (0..rng.u8(1..=3)).map(|_| any_digests(rng, corrupts)).collect(),
         };
-        if harsh.voters == 1 || rng.u8(..10) > 0 {
+        if corrupts {
+            let share = harsh.faults.len().div_ceil(pick(rng, &[1, 2, 4]));
+            harsh.faults.extend(vec![Fault::CorruptTree; share]);
+            harsh.faults.extend(vec![Fault::ForgeSnapshot; rng.usize(..3)]);
+        }
+        if corrupts || harsh.voters == 1 || rng.u8(..10) > 0 {
             return harsh;
         }
         Self {
@@ -106,6 +124,14 @@ impl Params {
             ..harsh
         }
     }
+}
+
+/// Only realtime checks promise to catch every kind of corruption.
+fn any_digests(rng: &mut Rng, corrupts: bool) -> DigestSettings {
+    use {DigestHash::*, DigestMode::*};
+    let mode =
+        if corrupts { Realtime } else { pick(rng, &[Realtime, Realtime, Realtime, Online, Off]) };
+    DigestSettings { mode, hash: pick(rng, &[Xxh3, Xxh3, Crc32, Sha256]) }
 }
 
 pub(super) fn pick<T: Copy>(rng: &mut Rng, choices: &[T]) -> T {

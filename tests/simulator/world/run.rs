@@ -2,6 +2,7 @@
 
 use zoolet::model::{Acl, CreateMode, Perms, Request, Write};
 use zoolet::replica::Channel;
+use zoolet::tree::{View, differences};
 
 use super::{Crash, Id, MS, NEVER, SECOND, Sim, Time};
 use crate::oracle::recompute_digest;
@@ -23,13 +24,44 @@ impl Sim {
         self.expect("every member to serve", Self::is_served_everywhere);
         self.prove_writable();
         self.wind_down();
-        if self.one_in(2) {
-            (0..self.servers.len()).for_each(|id| self.crash(id, Crash::PowerLoss, self.now));
-            self.expect("every member to come back", Self::is_served_everywhere);
+        if self.params.corrupts {
+            self.expect("every corruption to be caught or gone", Self::is_repaired);
         }
+        if self.params.corrupts || self.one_in(2) {
+            self.check_trees();
+            self.restart_all();
+        }
+        self.check_trees();
+    }
+
+    pub fn is_repaired(&self) -> bool {
+        self.member_ids().into_iter().all(|id| !self.servers[id].witness.is_faulty())
+            && !self.ledger.is_disputed()
+            && self.is_served_everywhere()
+            && self.has_converged()
+    }
+
+    /// From here on, no member may raise an alarm.
+    pub fn restart_all(&mut self) {
+        self.is_mended = true;
+        (0..self.servers.len()).for_each(|id| self.crash(id, Crash::PowerLoss, self.now));
+        self.expect("every member to come back", Self::is_served_everywhere);
+    }
+
+    /// Invariant 11, by content, so that it holds with digests off too.
+    pub fn check_trees(&mut self) {
         self.expect("every member to have the same state", Self::has_converged);
-        for replica in self.servers.iter().filter_map(|server| server.replica()) {
-            recompute_digest(&replica.shared().inspect().tree);
+        let replay = View::of(self.ledger.tree());
+        for (id, server) in self.servers.iter().enumerate() {
+            let Some(replica) = server.replica().filter(|_| !server.witness.is_faulty()) else {
+                continue;
+            };
+            let tree = &replica.shared().inspect().tree;
+            recompute_digest(tree);
+            if tree.zxid() == replay.zxid() {
+                let found = differences(&View::of(tree), &replay);
+                assert!(found.is_empty(), "invariant 11: the tree of {id} differs in {found:?}");
+            }
         }
     }
 
@@ -43,12 +75,15 @@ impl Sim {
     }
 
     fn describe(&self) -> String {
-        let statuses = self.servers.iter().map(|server| server.status());
+        let statuses = self
+            .servers
+            .iter()
+            .map(|server| (server.replica().and_then(|r| r.finding()), server.status()));
         let lines = statuses.enumerate().map(|(id, status)| format!("\n  {id}: {status:?}"));
         format!("; the voters are {:?}", self.members().voters()) + &lines.collect::<String>()
     }
 
-    fn member_ids(&self) -> Vec<Id> {
+    pub fn member_ids(&self) -> Vec<Id> {
         self.members().members().iter().map(|member| member.id.0 as Id).collect()
     }
 

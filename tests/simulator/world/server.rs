@@ -8,12 +8,13 @@ use zoolet::replica::{self, Channel, OnDamage, Recovered, Replica};
 use zoolet::watch::ClientId;
 use zoolet::zab::{self, Output, Status};
 
+use super::corruption::{STRAY_PATH, write_astray};
 use super::network::{Link, Peer};
 use super::notice::{Notice, Notices};
 use super::storage::{DiskNews, Storage};
 use super::{Id, MAX_SERVERS, MS, NEVER, Sim, Time};
 use crate::fake_disk::FakeDisk;
-use crate::oracle::{Mark, Witness};
+use crate::oracle::{Corruption, Mark, Witness};
 
 /// More turns than this in a row, with nothing arriving and no time passing, are spinning.
 const MOST_IDLE_TURNS: u32 = 8;
@@ -142,6 +143,8 @@ impl Sim {
         self.submit_backlogs(process);
 
         let applied = self.inspect_replica(id, &process.replica);
+        let shown = process.notices.0.iter().map(|(_, notice)| notice.shows()).max();
+        self.inspect_health(id, &mut process.replica, shown);
         let has_news = !process.notices.0.is_empty();
         for (client, notice) in process.notices.0.drain(..) {
             if let Notice::Departed(_) = notice {
@@ -172,10 +175,12 @@ impl Sim {
                 self.coverage.reach(Mark::Reopen);
                 process.is_reopening = false;
                 replica.restart(*recovered);
+                self.servers[id].witness.corruption = None;
             }
             Letter::Disk(_) if replica.failure().is_some() => {}
             Letter::Disk(DiskNews::Event(event)) => replica.handle_disk(event),
             Letter::Disk(DiskNews::Snapshot(written)) => replica.handle_snapshot(written, notices),
+            Letter::Disk(DiskNews::Scrubbed(outcome)) => replica.handle_scrub(outcome, notices),
             Letter::Disk(DiskNews::Failed(error)) => replica.fail(error, notices),
             Letter::Connect(client, channel, connect) => {
                 backlogs.insert(client, VecDeque::new());
@@ -229,22 +234,15 @@ impl Sim {
     fn apply(&mut self, id: Id, process: &mut Process) {
         let Process { replica, notices, .. } = process;
         let follows = replica.leader().is_some_and(|leader| leader.0 != id as u64);
-        let is_struck = self.servers[id].misapplies
+        if self.servers[id].misapplies
             && follows
-            && replica.zab().status().committed > replica.shared().inspect().tree.zxid();
-        if !is_struck {
-            return replica.apply(notices);
+            && replica.zab().status().committed > replica.shared().inspect().tree.zxid()
+        {
+            self.servers[id].misapplies = false;
+            self.note_corruption(id, Corruption::Znode(STRAY_PATH.into()));
+            write_astray(&mut replica.shared().write().tree);
         }
-        self.trace(format_args!("{id} has its tree corrupted"));
-        self.coverage.reach(Mark::CorruptTree);
-        self.servers[id].misapplies = false;
-        let sound = super::faults::corrupt(&mut replica.shared().write().tree);
         replica.apply(notices);
-        let has_stopped = replica.finding().is_some()
-            && replica.shared().read().is_none()
-            && notices.0.iter().all(|(_, notice)| notice.shows() <= sound);
-        assert!(has_stopped, "digest: server {id} went on answering from a corrupt tree");
-        self.servers[id].witness.was_corrupted = true;
     }
 
     fn tend_storage(&mut self, id: Id, process: &mut Process) {
@@ -255,11 +253,15 @@ impl Sim {
                 self.servers[id].witness.note_failure(id, &error);
                 process.is_reopening = true;
                 (0..self.servers.len()).for_each(|peer| self.close_link(process, peer));
+                self.inspect_remedy(id, process.replica.on_damage());
                 self.reopen(id, process.replica.on_damage());
             }
             None => {
                 if let Some(view) = process.replica.next_snapshot() {
                     self.begin_snapshot(id, view);
+                } else if let Some(view) = process.replica.next_scrub() {
+                    self.see_if_corruption_is_gone(id, &process.replica);
+                    self.begin_scrub(id, view);
                 }
             }
         }
@@ -284,6 +286,8 @@ impl Sim {
     }
 
     fn new_replica(&mut self, id: Id, recovered: Recovered) -> Replica<usize> {
+        let mut seed = [0; 32];
+        self.rng.fill(&mut seed);
         let options = replica::Options {
             zab: zab::Options {
                 id: ServerId(id as u64),
@@ -297,11 +301,9 @@ impl Sim {
             snapshot_after_bytes: self.params.snapshot_after_bytes,
             reap_interval: Duration::from_millis(300),
             super_digest: None,
-            digest: Default::default(),
-            scrub_interval: None,
+            digest: self.params.digests[seed[0] as usize % self.params.digests.len()],
+            scrub_interval: self.params.scrub_interval.map(Duration::from_micros),
         };
-        let mut seed = [0; 32];
-        self.rng.fill(&mut seed);
         Replica::new(options, recovered, seed, self.clock(id))
     }
 
@@ -312,6 +314,7 @@ impl Sim {
         let (process, inbox) = (server.process.take(), std::mem::take(&mut server.inbox));
         (server.due, server.paused_until, server.misapplies) = (starts_at, 0, false);
         server.storage.stop();
+        server.witness.corruption = None;
         match how {
             Crash::Kill => server.disk.kill(),
             Crash::PowerLoss => server.disk.power_loss(),

@@ -4,7 +4,7 @@
 use zoolet::journal::{self, Journal};
 use zoolet::model::{Error, ErrorCode, Result, ServerId, Zxid};
 use zoolet::replica::{self, NoSnapshot, OnDamage, Recovered};
-use zoolet::tree::View;
+use zoolet::tree::{SnapshotError, View};
 use zoolet::zab::{DiskEvent, DiskOp};
 
 use super::server::Letter;
@@ -19,6 +19,7 @@ const LAST_RETRY: Time = 2 * SECOND;
 pub(super) enum DiskNews {
     Event(DiskEvent),
     Snapshot(Result<Zxid, NoSnapshot>),
+    Scrubbed(Result<(), SnapshotError>),
     Failed(Error),
     Reopened(Box<Recovered>),
 }
@@ -31,6 +32,7 @@ pub(super) struct Storage {
     group: Option<(Time, usize)>,
     idles_at: Option<Time>,
     snapshot: Option<(Time, View)>,
+    scrub: Option<(Time, View)>,
     reopening: Option<(Time, OnDamage)>,
     retry: Time,
 }
@@ -38,7 +40,7 @@ pub(super) struct Storage {
 impl Storage {
     pub fn due(&self) -> Time {
         let work = self.group.map(|(at, _)| at).or(self.reopening.map(|(at, _)| at));
-        let snapshot = self.snapshot.as_ref().map_or(NEVER, |&(at, _)| at);
+        let snapshot = self.snapshot.as_ref().or(self.scrub.as_ref()).map_or(NEVER, |&(at, _)| at);
         work.or(self.idles_at).unwrap_or(NEVER).min(snapshot)
     }
 
@@ -75,9 +77,16 @@ impl Sim {
         self.servers[id].storage.snapshot = Some((done, view));
     }
 
+    pub(super) fn begin_scrub(&mut self, id: Id, view: View) {
+        self.coverage.reach(Mark::Scrub);
+        let done = self.now + self.delay(4 * self.params.disk_delay);
+        self.servers[id].storage.scrub = Some((done, view));
+    }
+
     pub(super) fn reopen(&mut self, id: Id, on_damage: OnDamage) {
         let storage = &mut self.servers[id].storage;
         storage.retry = (2 * storage.retry).clamp(FIRST_RETRY, LAST_RETRY);
+        storage.scrub = None;
         (storage.snapshot, storage.reopening) = (None, Some((self.now + storage.retry, on_damage)));
     }
 
@@ -89,6 +98,8 @@ impl Sim {
             if !self.has_halted(id, Mark::CrashInSnapshot) {
                 self.tell(id, DiskNews::Snapshot(written));
             }
+        } else if let Some((_, view)) = storage.scrub.take_if(|(at, _)| *at <= now) {
+            self.tell(id, DiskNews::Scrubbed(view.verify(|| true)));
         } else if let Some((_, count)) = storage.group.take() {
             self.run_group(id, count, false);
         } else if storage.idles_at.is_some() {
@@ -133,14 +144,18 @@ impl Sim {
         }
     }
 
-    /// `None` if the disk failed, which may pass.
-    pub(super) fn open_journal(&mut self, id: Id, on_damage: OnDamage) -> Option<Recovered> {
-        let options = journal::Options {
+    pub fn journal_options(&mut self, id: Id) -> journal::Options {
+        journal::Options {
             server: ServerId(id as u64),
             segment_bytes: self.params.segment_bytes,
             retain_snapshots: self.params.retain_snapshots,
             salt_seed: self.rng.u64(..),
-        };
+        }
+    }
+
+    /// `None` if the disk failed, which may pass.
+    pub(super) fn open_journal(&mut self, id: Id, on_damage: OnDamage) -> Option<Recovered> {
+        let options = self.journal_options(id);
         let opened = replica::recover(&self.servers[id].disk, &options, on_damage);
         if self.has_halted(id, Mark::CrashInRecovery) {
             return None;
