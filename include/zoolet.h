@@ -16,6 +16,7 @@
 
 /* Generated from bindings/c by `make format`. Do not edit. */
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -837,7 +838,8 @@ zoolet_status zoolet_server_open(const struct zoolet_config *config, struct zool
 /**
  * The last resort, for a stopped server whose ensemble has lost a majority of its voters' data, or
  * that is alone and damaged. It keeps what is sound; when next opened, the server founds a new
- * ensemble with the members of `config`, which must start empty. Writes that only the lost servers
+ * ensemble with the members of `config`, which must start empty and with `join`.
+ * Writes that only the lost servers
  * held are gone, even if they were acknowledged.
  *
  * Unless `zxid` is NULL, it gets the last transaction kept. `config` is not retained. Any thread.
@@ -855,6 +857,12 @@ zoolet_status zoolet_server_status(const struct zoolet_server *server,
  * The string is lent until `server` is freed. Any thread.
  */
 const char *zoolet_server_client_address(const struct zoolet_server *server);
+
+/**
+ * The settings that were not understood or not honoured, a line each, for the program to show; or
+ * NULL if there are none. The text lasts as long as the handle. Any thread.
+ */
+const char *zoolet_server_warnings(const struct zoolet_server *server);
 
 /**
  * Closes its sessions, its ports and its directory. Calls that are waiting fail, and no callback

@@ -21,6 +21,7 @@ use crate::session::{Dispatcher, Opening, Session, Venue};
 pub struct Server {
     venue: Arc<Venue>,
     session_timeout: Duration,
+    warnings: Vec<String>,
     engine_thread: Mutex<Option<JoinHandle<()>>>,
 }
 
@@ -52,18 +53,18 @@ impl Server {
             (settings.max_request_bytes, settings.super_digest.clone());
         let session_timeout =
             Self::DEFAULT_TIMEOUT.clamp(settings.min_session_timeout, settings.max_session_timeout);
-        let dispatcher = Dispatcher::new();
+        let (dispatcher, warnings) = (Dispatcher::new(), settings.warnings.clone());
         let queue = dispatcher.clone();
         let (engine, thread) =
             runtime::start(settings, move |event| queue.push_server_event(event))?;
         let venue = Arc::new(Venue { engine, dispatcher, max_request_bytes, super_digest });
-        Ok(Self { venue, session_timeout, engine_thread: Mutex::new(Some(thread)) })
+        Ok(Self { venue, session_timeout, warnings, engine_thread: Mutex::new(Some(thread)) })
     }
 
     /// The last resort, for a stopped server whose ensemble has lost a majority of its voters' data,
     /// or that is alone and damaged. It keeps what is sound and gives the last zxid of that; the
-    /// server then founds a new ensemble with the members of its [`Config`], which must start empty, and
-    /// only after it.
+    /// server then founds a new ensemble with the members of its [`Config`], which must start empty and
+    /// with [`Config::join`].
     ///
     /// Writes that only the lost servers held are gone, even if they were acknowledged.
     pub fn recover(config: &Config) -> Result<Zxid> {
@@ -95,6 +96,11 @@ impl Server {
             );
             Error::new(ErrorCode::NoLeader, message)
         })
+    }
+
+    /// The settings that were not understood or not honoured. They are also logged.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
     }
 
     pub fn status(&self) -> Status {

@@ -110,8 +110,8 @@ class Server:
 
         It is the last resort, for an ensemble that has lost a majority of its voters' data, or a
         lone server that is damaged. When next opened, the server founds a new ensemble with its
-        members, which must start empty. Writes that only the lost servers held are gone, even if
-        they were acknowledged. The arguments are those of Server().
+        members, which must start empty and with the setting join. Writes that only the lost
+        servers held are gone, even if they were acknowledged. The arguments are those of Server().
         """
         config = _member_config(directory, id, members, secret)
         return _native.Server.recover(_with_settings(config, settings))
@@ -127,6 +127,8 @@ class Server:
         if listen is not None:
             config = config.with_listen(listen)
         self._native = _native.Server(_with_settings(config, settings))
+        for warning in self._native.warnings():
+            _log.warning("%s", warning)
         # This also runs at exit, before the interpreter starts to take itself apart.
         weakref.finalize(self, self._native.close, _ABANDON_AFTER)
         threading.Thread(target=self._native.dispatch, name="zoolet-callbacks", daemon=True).start()

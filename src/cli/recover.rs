@@ -13,8 +13,8 @@ Steps:
   1. Stop every server.
   2. Run `zoolet recover zoo.cfg` on each survivor, and choose the one with the highest zxid.
   3. Run `zoolet recover --force zoo.cfg` on that one.
-  4. Move the data of all the others aside (keep myid).
-  5. Start that one, and the others only once it says that it is listening.
+  4. Move the data of all the others aside (keep myid), and give them join=true.
+  5. Start them all.
 
 Writes that only the lost servers held are gone, even if they were acknowledged.")]
 pub struct Options {
@@ -32,9 +32,9 @@ pub fn run(Options { server, force }: &Options) -> Outcome {
         println!(
             "This server keeps its transactions up to zxid {last}, and will found the ensemble anew."
         );
-        println!(
-            "Start it first. Once it is listening, start any other members on empty directories."
-        );
+        if !config.check()?.membership.members().is_empty() {
+            println!("Start it, and start any other members on empty directories with join=true.");
+        }
         return Ok(());
     }
     match offline::last_zxid(&config) {

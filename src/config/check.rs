@@ -114,7 +114,9 @@ impl Config {
 
     fn own_id(&self, dirs: Option<&Dirs>, lone: bool) -> Result<ServerId> {
         let path = dirs.map_or_else(|| "myid".into(), |dirs| dirs.data.join("myid"));
-        let on_disk = if dirs.is_some() { file::read_myid(&path)? } else { None };
+        // What is wrong with the directory itself is said when it is opened.
+        let is_listable = dirs.is_some_and(|dirs| !lone || dirs.data.read_dir().is_ok());
+        let on_disk = if is_listable { file::read_myid(&path)? } else { None };
         let (id, source) = match (self.given.id, on_disk) {
             (Some(given), Some(on_disk)) if given != on_disk => {
                 return Err(bad(format!("the id is set to {given}, but {path:?} holds {on_disk}")));

@@ -78,7 +78,9 @@ impl Directory {
     }
 
     fn refuse_zookeeper_data(&self) -> Result<()> {
-        let theirs = match names_in(&self.path.join("version-2")) {
+        // Its files lie in `version-2`, which may also be the very directory that was named.
+        let is_inside = self.path.ends_with("version-2");
+        let theirs = match names_in(&self.path.join(if is_inside { "." } else { "version-2" })) {
             Err(e) if matches!(e.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
                 return Ok(());
             }
@@ -89,8 +91,8 @@ impl Directory {
             return Ok(());
         }
         let message = format!(
-            "directory {:?} holds Apache ZooKeeper's data (version-2): convert it with \
-             `zoolet import`, or choose another directory",
+            "directory {:?} holds Apache ZooKeeper's data (version-2), which Zoolet cannot \
+             read: choose another directory",
             self.path
         );
         Err(Error::new(ErrorCode::BadConfig, message))
@@ -111,6 +113,9 @@ fn unusable(path: &Path, cause: &io::Error) -> Error {
 }
 
 fn create_durably(path: &Path) -> io::Result<()> {
+    if path.exists() && !path.is_dir() {
+        return Err(ErrorKind::NotADirectory.into());
+    }
     let missing: Vec<_> = path.ancestors().take_while(|dir| !dir.exists()).collect();
     DirBuilder::new().recursive(true).mode(0o700).create(path)?;
     missing.iter().filter_map(|dir| dir.parent()).try_for_each(|dir| File::open(dir)?.sync_all())

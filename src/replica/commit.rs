@@ -57,6 +57,10 @@ pub(super) fn commit<T>(
         Body::Attach { session, attachment, .. } => {
             front.on_attached(session, session, attachment, state, sink)
         }
+        Body::Members { ref members, requested: true } => {
+            tracing::info!("the members are now {:?}", members.config_text(zxid));
+        }
+        Body::Digests(settings) => tracing::info!("the ensemble now has {settings}"),
         Body::EndSession(session) => {
             let why =
                 if transaction.author == session { Departure::Closed } else { Departure::Expired };

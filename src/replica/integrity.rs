@@ -242,7 +242,13 @@ impl<T> Replica<T> {
                 }
                 Step::Tell(report) => {
                     match report {
-                        Report::Configured(_) => self.integrity.has_reported_settings = true,
+                        Report::Configured(ours) => {
+                            self.integrity.has_reported_settings = true;
+                            let theirs = self.shared.inspect().tree.digest_settings();
+                            if ours != theirs {
+                                tracing::info!(id = %self.options.zab.id, "configured with {ours}, which takes effect once a majority of the voters is; until then it is {theirs}");
+                            }
+                        }
                         Report::Testimony { challenge, .. } => self.integrity.testified = challenge,
                         Report::Dispute { since, .. } => {
                             tracing::warn!(id = %self.options.zab.id, "disputing the leader's digest at zxid {since}");

@@ -158,12 +158,7 @@ impl Proposer {
             self.court.note_proposed(motion, zxid);
             let body = match motion {
                 Motion::Challenge { disputed } => Body::Challenge { disputed },
-                Motion::Settings(settings) => {
-                    tracing::info!(
-                        "a majority of the voters is configured with {settings}; changing to that"
-                    );
-                    Body::Digests(settings)
-                }
+                Motion::Settings(settings) => Body::Digests(settings),
                 Motion::Verdict { void_from, digest } => {
                     tracing::warn!(
                         "a majority agrees on digest {digest}; predictions from zxid {void_from} are void"

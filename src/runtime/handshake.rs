@@ -19,22 +19,31 @@ use crate::model::codec::{Encode, Reader};
 const MAGIC: &[u8; 7] = b"ZOOLETP";
 /// Of this handshake and of every message after it.
 const VERSION: u8 = 1;
-const GREETING_BYTES: usize = 32;
+const GREETING_BYTES: usize = 40;
+
+/// A server that has proved itself.
+#[derive(Clone, Copy)]
+pub(super) struct Peer {
+    pub id: ServerId,
+    pub instance: u64,
+}
 
 #[derive(Clone)]
 pub(super) struct Identity {
     pub id: ServerId,
+    /// Drawn at each start, so that two processes with one id can be told apart.
+    pub instance: u64,
     pub secret: Option<Secret>,
     pub timeout: Duration,
 }
 
 impl Identity {
-    /// Gives the peer's id. `expected` is the server that was dialled, if this one dialled.
+    /// `expected` is the server that was dialled, if this one dialled.
     pub async fn shake_hands(
         &self,
         stream: &mut TcpStream,
         expected: Option<ServerId>,
-    ) -> io::Result<ServerId> {
+    ) -> io::Result<Peer> {
         let timed = tokio::time::timeout(self.timeout, self.exchange(stream, expected)).await;
         timed.unwrap_or_else(|_| Err(io::Error::new(io::ErrorKind::TimedOut, "it did not answer")))
     }
@@ -43,10 +52,11 @@ impl Identity {
         &self,
         stream: &mut TcpStream,
         expected: Option<ServerId>,
-    ) -> io::Result<ServerId> {
+    ) -> io::Result<Peer> {
         stream.set_nodelay(true)?;
         let mut ours = [&MAGIC[..], &[VERSION]].concat();
         ours.fixed(self.id.0);
+        ours.fixed(self.instance);
         ours.extend(sys::random::<16>()?);
         stream.write_all(&ours).await?;
         let mut theirs = [0; GREETING_BYTES];
@@ -56,7 +66,8 @@ impl Identity {
         let dialled = expected.is_some();
         let greetings: [&[u8]; 2] = if dialled { [&ours, &theirs] } else { [&theirs, &ours] };
         let proof = self.mac(dialled, greetings).finalize().into_bytes();
-        let wrong_secret = || refused(format!("server {peer} does not have the same peerSecret"));
+        let wrong_secret =
+            || refused(format!("server {} does not have the same peerSecret", peer.id));
         if dialled {
             stream.write_all(&proof).await?;
         }
@@ -74,11 +85,7 @@ impl Identity {
         Ok(peer)
     }
 
-    fn check_greeting(
-        &self,
-        greeting: &[u8],
-        expected: Option<ServerId>,
-    ) -> Result<ServerId, String> {
+    fn check_greeting(&self, greeting: &[u8], expected: Option<ServerId>) -> Result<Peer, String> {
         let stranger = || "it is not a Zoolet server's peer port".to_owned();
         let mut reader = Reader(greeting.strip_prefix(MAGIC).ok_or_else(stranger)?);
         match (reader.byte(), reader.fixed().map(ServerId), expected) {
@@ -88,7 +95,9 @@ impl Identity {
             (Ok(VERSION), Ok(peer), Some(expected)) if peer != expected => {
                 Err(format!("it is server {peer}"))
             }
-            (Ok(VERSION), Ok(peer), _) => Ok(peer),
+            (Ok(VERSION), Ok(id), _) => {
+                reader.fixed().map(|instance| Peer { id, instance }).map_err(|_| stranger())
+            }
             (Ok(version), ..) => {
                 Err(format!("it speaks version {version} of the peer protocol, not {VERSION}"))
             }

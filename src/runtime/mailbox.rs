@@ -11,6 +11,7 @@ use tokio::net::TcpStream;
 
 use super::disk::DiskNews;
 use super::embedded::Command;
+use super::handshake::Peer;
 use crate::model::ServerId;
 use crate::watch::ClientId;
 
@@ -25,7 +26,7 @@ pub(super) enum Letter {
     Accepted(TcpStream, SocketAddr),
     /// A peer has proved who it is, on a connection that `dialler` made.
     Linked {
-        peer: ServerId,
+        peer: Peer,
         dialler: ServerId,
         stream: TcpStream,
     },

@@ -37,7 +37,7 @@ use self::status::Standing;
 pub use self::status::{Role, ServerEvent, Status};
 use crate::config::Settings;
 use crate::journal::{self, FileDisk};
-use crate::model::{Error, ErrorCode, Membership, Result, ServerId};
+use crate::model::{Error, ErrorCode, Membership, Result, ServerId, Zxid};
 use crate::replica::{self, OnDamage, Recovered, Shared};
 use crate::watch::ClientId;
 use crate::zab;
@@ -111,8 +111,19 @@ pub fn start(
     let client_listener = (settings.client_listen.as_ref())
         .map(|address| socket::listen(socket::resolve(address, "clients")?, "clients"))
         .transpose()?;
-    let (journal, recovered) = storage.as_mut().map(Storage::open).transpose()?.unzip();
+    let (journal, recovered) =
+        storage.as_mut().map(Storage::open).transpose().map_err(with_remedy)?.unzip();
     let recovered = recovered.unwrap_or_default();
+    if let Some(dirs) = &settings.dirs {
+        match recovered.stored.history.last() {
+            Zxid::ZERO => {
+                tracing::info!(id = %settings.id, "starting with no data, in {:?}", dirs.data)
+            }
+            last => {
+                tracing::info!(id = %settings.id, "loaded the data up to zxid {last} from {:?}", dirs.data)
+            }
+        }
+    }
     check_members(&settings, &recovered)?;
 
     let (clock, mailbox) = (Clock::start(), Arc::<Mailbox>::default());
@@ -135,7 +146,12 @@ pub fn start(
         .zip(journal)
         .map(|(storage, journal)| DiskThread::start(storage, journal, mailbox.clone()));
     let timeout = (settings.election_timeout * 2).max(Duration::from_secs(1));
-    let identity = Identity { id: settings.id, secret: settings.secret.clone(), timeout };
+    let identity = Identity {
+        id: settings.id,
+        instance: u64::from_le_bytes(sys::random().map_err(system_error)?),
+        secret: settings.secret.clone(),
+        timeout,
+    };
     let engine = Engine {
         peers: Peers::new(identity, founders(&settings), mailbox),
         outlets: Outlets { connections: Default::default(), embedded: Default::default() },
@@ -185,6 +201,16 @@ fn launch(
     let task = tokio::spawn(tokio::task::unconstrained(engine.run()));
     drop(entered);
     Ok((runtime, task))
+}
+
+fn with_remedy(error: Error) -> Error {
+    match error.code() {
+        ErrorCode::Corrupt => Error::new(
+            error.code(),
+            format!("{error}; restore a backup, or see `zoolet recover --help`"),
+        ),
+        _ => error,
+    }
 }
 
 fn system_error(error: std::io::Error) -> Error {

@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use tokio::net::TcpStream;
 use tokio::sync::Semaphore;
 
-use super::handshake::Identity;
+use super::handshake::{Identity, Peer};
 use super::link::Link;
 use super::mailbox::{Letter, Mailbox, SocketId};
 use super::outlets::{Outlets, Replica};
@@ -30,7 +30,10 @@ const REFUSAL_LOG_INTERVAL: Duration = Duration::from_secs(10);
 struct Linked {
     link: Link,
     dialler: ServerId,
+    instance: u64,
     since: Tick,
+    /// When another process that claims its id is to be reported, if this one is still there.
+    report_rival_at: Option<Tick>,
 }
 
 #[derive(Default)]
@@ -118,7 +121,7 @@ impl Peers {
 
     pub fn on_linked(
         &mut self,
-        peer: ServerId,
+        Peer { id: peer, instance }: Peer,
         dialler: ServerId,
         stream: TcpStream,
         now: Tick,
@@ -131,6 +134,17 @@ impl Peers {
         let head_start = if peer < self.identity.id { Duration::ZERO } else { 4 * FIRST_REDIAL };
         let next = now + backoff(brief_links) + head_start;
         *dial = Dial { next, brief_links, last_linked: now, failures: 0 };
+        // Two disks under one id would break every quorum. A server that has merely restarted gets in
+        // once its former link is seen to be dead.
+        if let Some(held) = self.links.get_mut(&peer).filter(|held| held.instance != instance) {
+            if *held.report_rival_at.get_or_insert(now + self.identity.timeout) <= now {
+                held.report_rival_at = Some(now + REFUSAL_LOG_INTERVAL);
+                let from =
+                    stream.peer_addr().map_or("elsewhere".into(), |from| from.ip().to_string());
+                tracing::error!(id = %self.identity.id, "two servers have the id {peer}; refusing the later one, at {from}");
+            }
+            return;
+        }
         // Both sides must keep the same one of two: the one that the higher id dialled.
         let loses = self
             .links
@@ -138,7 +152,10 @@ impl Peers {
             .is_some_and(|held| held.dialler > dialler && now.since(held.since) < DIAL_RACE);
         if !loses && replica.failure().is_none() {
             let link = Link::new(Socket::new(stream, self.mailbox.waker(SocketId::Peer(peer))));
-            self.links.insert(peer, Linked { link, dialler, since: now });
+            self.links.insert(
+                peer,
+                Linked { link, dialler, instance, since: now, report_rival_at: None },
+            );
             replica.handle_link_opened(peer, outlets);
         }
     }
@@ -206,11 +223,11 @@ async fn dial_peer(peer: ServerId, address: Address, identity: Identity, mailbox
     let dial = async {
         let connect = TcpStream::connect((address.host.as_str(), address.port));
         let mut stream = tokio::time::timeout(identity.timeout, connect).await??;
-        identity.shake_hands(&mut stream, Some(peer)).await?;
-        io::Result::Ok(stream)
+        let proved = identity.shake_hands(&mut stream, Some(peer)).await?;
+        io::Result::Ok((proved, stream))
     };
     mailbox.post(match dial.await {
-        Ok(stream) => Letter::Linked { peer, dialler: identity.id, stream },
+        Ok((peer, stream)) => Letter::Linked { peer, dialler: identity.id, stream },
         Err(error) => Letter::DialFailed(peer, io::Error::other(format!("{address}: {error}"))),
     });
 }
@@ -224,7 +241,7 @@ async fn accept_peers(listener: Listener, identity: Identity, mailbox: Arc<Mailb
             (identity.clone(), mailbox.clone(), last_logged.clone());
         tokio::spawn(async move {
             match identity.shake_hands(&mut stream, None).await {
-                Ok(peer) => drop(mailbox.post(Letter::Linked { peer, dialler: peer, stream })),
+                Ok(peer) => drop(mailbox.post(Letter::Linked { peer, dialler: peer.id, stream })),
                 Err(error) if error.kind() == io::ErrorKind::InvalidData => {
                     let mut last = last_logged.lock();
                     if last.is_none_or(|last| last.elapsed() > REFUSAL_LOG_INTERVAL) {

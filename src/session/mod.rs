@@ -171,7 +171,18 @@ impl Session {
     ) -> Call<T> {
         match self.check_writes(std::slice::from_ref(&write)) {
             Ok(()) => {
-                self.local().submit(write.path().to_owned(), Request::Write(write), picking(pick))
+                let (path, is_create) =
+                    (write.path().to_owned(), matches!(write, Write::Create { .. }));
+                self.local().submit(
+                    path,
+                    Request::Write(write),
+                    move |answer: Result<&Reply<'_>, ErrorCode>, path: &str| {
+                        // What a create misses is the parent.
+                        let missing = path::parent(path)
+                            .filter(|_| is_create && answer == Err(ErrorCode::NoNode));
+                        picking(pick)(answer, missing.unwrap_or(path))
+                    },
+                )
             }
             Err(error) => Call::done(Err(error)),
         }

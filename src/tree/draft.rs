@@ -215,3 +215,25 @@ fn without_sequence(mode: CreateMode) -> CreateMode {
         other => other,
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::Acl;
+
+    #[test]
+    fn a_sequence_number_wraps_as_in_zookeeper() {
+        let mut tree = Tree::default();
+        let root = tree.find("/").unwrap();
+        let fresh = tree.meta(root);
+        tree.set_meta(root, &fresh, &super::super::Meta { children_created: i32::MAX, ..fresh });
+        let mut draft = Draft::new(&tree);
+        for expected in ["/n2147483647", "/n-2147483648"] {
+            let (acl, mode) = ([Acl::anyone(Perms::ALL)].into(), CreateMode::PersistentSequential);
+            let body = Body::Write(Write::Create { path: "/n".into(), data: None, acl, mode });
+            let made =
+                draft.prepare(&tree, Stamp::default(), SessionId::NONE, Default::default(), body);
+            assert!(matches!(made.body, Body::Write(write) if write.path() == expected));
+        }
+    }
+}

@@ -55,7 +55,7 @@ impl Word {
             ("envi", _) => environment(),
             ("srvr", None) => NOT_SERVING.into(),
             ("srvr", Some(mode)) => summary(mode, report),
-            _ => self.refusal(),
+            (word, _) => format!("{word} is not supported by this server.\n"),
         }
     }
 

@@ -213,6 +213,32 @@ impl Context {
             tracing::info!(%id, "empty beside a running ensemble: no vote until caught up");
             self.promise(|promises| promises.forgetful = true);
         }
+        // The operator has given up whatever an empty server may have forgotten.
+        let is_alone_with_seed =
+            status.is_seed() && !self.peer_statuses().any(|(_, peer)| peer.is_bound());
+        if is_alone_with_seed && own.last == Zxid::ZERO && own.promises.forgetful {
+            tracing::info!(%id, "founding a new ensemble with the data of server {from}");
+            self.promise(|promises| (promises.forgetful, promises.ensemble) = (false, None));
+        }
+    }
+
+    /// Why there may be no leader, for the log.
+    pub fn describe_voters(&self) -> String {
+        let voters = self.memberships().next().map(Membership::voters).unwrap_or_default();
+        let is_linked = |&&id: &&ServerId| id == self.id || self.peer_status(id).is_some();
+        let (linked, out_of_reach): (Vec<ServerId>, Vec<_>) = voters.iter().partition(is_linked);
+        let forgetful: Vec<_> =
+            linked.into_iter().filter(|&id| !self.counts(id)).map(|id| id.0).collect();
+        let (count, out_of_reach) =
+            (voters.len(), out_of_reach.iter().map(|id| id.0).collect::<Vec<_>>());
+        let text = format!(
+            "of {count} voters, {out_of_reach:?} are out of reach and {forgetful:?} have no vote, being new or having lost data"
+        );
+        if 2 * forgetful.len() >= count {
+            text + "; if a majority's data is gone, see `zoolet recover --help`"
+        } else {
+            text
+        }
     }
 
     /// What any server knows to be committed is so. Without this, a server that missed the commit

@@ -40,10 +40,7 @@ pub(super) fn could_lead(context: &Context) -> bool {
 /// Founders first give every member a chance to show that the ensemble exists already, and an
 /// empty one leaves the founding to a peer that brings data.
 fn may_found(context: &Context) -> bool {
-    let brings_data = |(_, peer): (_, &Status)| {
-        peer.last > Zxid::ZERO && !peer.is_bound() && !peer.promises.forgetful
-    };
-    if context.log.last() == Zxid::ZERO && context.peer_statuses().any(brings_data) {
+    if context.log.last() == Zxid::ZERO && context.peer_statuses().any(|(_, peer)| peer.is_seed()) {
         return false;
     }
     let mut members = context.memberships().flat_map(|members| members.members());

@@ -135,7 +135,7 @@ impl Follower {
                 self.phase = Serving;
             }
             (Synced | Serving, Message::Reinstate) => {
-                tracing::info!(id = %context.id, "caught up, and counted in quorums from now on");
+                tracing::info!(id = %context.id, "caught up, and fit to be a voter");
                 context.reinstate();
             }
             (Synced | Serving, Message::Ping(round)) => {

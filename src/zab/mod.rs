@@ -31,6 +31,8 @@ pub use self::status::{Stance, Status};
 pub use self::storage::{DiskEvent, DiskOp, Promises, ReadId, Stored, WriteId};
 use crate::model::{Batch, Membership, ServerId, Tick, Zxid};
 
+const COMPLAINT_INTERVAL: Duration = Duration::from_secs(60);
+
 /// How one server takes part.
 #[derive(Clone, Debug)]
 pub struct Options {
@@ -138,6 +140,8 @@ pub struct Zab {
     role: Role,
     announced: Option<Status>,
     next_heartbeat: Tick,
+    /// While there is no leader: when to say so next.
+    next_complaint: Tick,
 }
 
 impl Zab {
@@ -151,7 +155,13 @@ impl Zab {
         now: Tick,
     ) -> Self {
         let context = Context::new(options, stored, committed, membership_of, seed, now);
-        Self { context, role: Role::Looking, announced: None, next_heartbeat: now }
+        Self {
+            context,
+            role: Role::Looking,
+            announced: None,
+            next_heartbeat: now,
+            next_complaint: Tick::NEVER,
+        }
     }
 
     /// Call this first in each turn.
@@ -223,6 +233,7 @@ impl Zab {
             self.elect();
             self.advance_role();
         }
+        self.complain();
         self.context.request_sync();
         let needed_after = match &self.role {
             Role::Leading(leader) => leader.least_sent(),
@@ -377,6 +388,18 @@ impl Zab {
             Role::Looking => Stance::Looking,
             Role::Following(follower) => follower.stance(&self.context),
             Role::Leading(leader) => leader.stance(),
+        }
+    }
+
+    fn complain(&mut self) {
+        let now = self.context.now;
+        if self.stance().is_settled() {
+            self.next_complaint = Tick::NEVER;
+        } else if now >= self.next_complaint {
+            tracing::warn!(id = %self.context.id, "there is no leader: {}", self.context.describe_voters());
+            self.next_complaint = now + COMPLAINT_INTERVAL;
+        } else if self.next_complaint == Tick::NEVER {
+            self.next_complaint = now + self.context.tuning.election_timeout * 5;
         }
     }
 

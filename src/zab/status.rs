@@ -47,6 +47,11 @@ impl Status {
         self.promises.ensemble.is_some_and(|ensemble| ensemble.proposed(self.last))
     }
 
+    /// Whether it brings data to a founding, as a server does after the operator has recovered it.
+    pub fn is_seed(&self) -> bool {
+        self.last > Zxid::ZERO && !self.is_bound() && !self.promises.forgetful
+    }
+
     /// Whether taking on `leader`'s history would overwrite no other ensemble's data.
     pub fn may_follow(&self, leader: &Self) -> bool {
         let ours = self.promises.ensemble;

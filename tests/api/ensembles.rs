@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use zoolet::{Acl, Config, CreateMode, ErrorCode, EventKind, Perms, Role, Server};
 
-use crate::harness::{Cluster, code, data, next, record, until};
+use crate::harness::{Cluster, code, data, free_address, next, record, until};
 use crate::lifecycle::flip_a_bit_in;
 
 #[test]
@@ -131,14 +131,37 @@ fn a_lost_majority_serves_nothing_until_the_operator_recovers_a_survivor() {
         cluster.server(2).open_session(Duration::ZERO).wait_for(Duration::from_secs(2)).is_none()
     );
 
+    // One has seen the old ensemble and is still empty; the other is told only to join.
     cluster.close(1);
-    cluster.wipe(2);
     cluster.wipe(3);
+    cluster.open_with(3, &cluster.config(3).join(true));
     Server::recover(&cluster.config(1)).unwrap();
-    (1..=3).for_each(|id| cluster.open(id));
+    cluster.open(1);
     assert_eq!(data(&cluster.session(3), "/a"), "survives");
     cluster.await_voters();
     cluster.close(1);
     cluster.session(2).set("/a", "and goes on").wait().unwrap();
     cluster.assert_agreement();
+}
+
+#[test]
+fn a_second_server_with_a_members_id_is_kept_out() {
+    let cluster = Cluster::start(3, &[("electionTimeoutMs", "5000")]);
+    let (zk, scratch) = (cluster.session(2), tempfile::tempdir().unwrap());
+    let config =
+        cluster.config(2).with("dataDir", scratch.path().display()).member(2, free_address());
+    let impostor = Server::start(&config).unwrap();
+    assert!(impostor.open_session(Duration::ZERO).wait_for(Duration::from_secs(2)).is_none());
+    assert_eq!(impostor.status().zxid, zoolet::Zxid::ZERO);
+    zk.create("/a", "").wait().unwrap();
+}
+
+#[test]
+fn calls_that_pile_up_unanswered_are_refused() {
+    let mut cluster = Cluster::start(2, &[]);
+    let zk = cluster.session(1);
+    cluster.close(2);
+    let mut calls = (0..300).map(|_| zk.set("/", vec![0; 1_000_000]).wait_for(Duration::ZERO));
+    assert_eq!(calls.by_ref().take_while(Option::is_none).count(), 269);
+    assert_eq!(calls.next().flatten().unwrap().unwrap_err().code(), ErrorCode::QuotaExceeded);
 }

@@ -118,6 +118,7 @@ fn bad_input_is_named_and_harms_nothing() {
         message(zk.create("/\x1b[2J", "").wait().unwrap_err())
             .contains(r#""/\u{1b}[2J": it has a control"#)
     );
+    assert_eq!(message(zk.create("/a/b", "").wait().unwrap_err()), r#"no such znode: "/a""#);
     assert_eq!(code(zk.exists("/a/")), ErrorCode::BadArguments);
     assert_eq!(code(zk.watch("a", drop)), ErrorCode::BadArguments);
     assert!(
@@ -126,4 +127,14 @@ fn bad_input_is_named_and_harms_nothing() {
     );
     zk.create("/a", vec![7; 1_000_000]).wait().unwrap();
     assert_eq!(zk.get("/a").wait().unwrap().0, vec![7; 1_000_000]);
+}
+
+#[test]
+fn identities_and_what_they_add_to_an_acl_are_limited() {
+    let (_server, zk) = lone();
+    let added = (0..100).map(|n| zk.add_auth("digest", format!("{n:0>1000}:x")).wait());
+    assert_eq!(added.take_while(Result::is_ok).count(), 15);
+    let acl: Vec<_> = (0..300).map(|perms| Acl::new(Perms(perms), "auth", "")).collect();
+    assert_eq!(code(zk.create_with("/a", "", CreateMode::Persistent, &acl)), ErrorCode::InvalidAcl);
+    zk.create_with("/a", "", CreateMode::Persistent, &acl[..32]).wait().unwrap();
 }

@@ -113,6 +113,7 @@ int main(void) {
     OK(zoolet_server_open(config, &server));
     OK(zoolet_server_session(server, 12000, 0, &zk));
     CHECK(zoolet_session_timeout_ms(zk) == 12000);
+    CHECK(zoolet_server_warnings(NULL) == NULL);
     CHECK(zoolet_session_is_connected(zk) && !zoolet_session_is_connected(NULL));
     children(zk);
     modes(zk);

@@ -63,10 +63,12 @@ fn zookeeper_data_is_refused_and_other_files_are_left_alone() {
     foreign.iter().for_each(|path| fs::write(path, "1").unwrap());
     fs::write(&theirs, "ZKLG").unwrap();
     let error = FileDisk::open(dir, dir).unwrap_err();
-    assert!(error.code() == ErrorCode::BadConfig && error.to_string().contains("zoolet import"));
+    assert!(error.code() == ErrorCode::BadConfig && error.to_string().contains("ZooKeeper's data"));
+    let inside = dir.join("version-2");
+    assert_eq!(FileDisk::open(&inside, &inside).unwrap_err().code(), ErrorCode::BadConfig);
     fs::remove_file(&theirs).unwrap();
     open(&FileDisk::open(dir, dir).unwrap()).unwrap();
-    // Beside our own, it is what an import leaves.
+    // Beside our own data, it is left alone.
     fs::write(&theirs, "ZKLG").unwrap();
     open(&FileDisk::open(dir, dir).unwrap()).unwrap();
     assert!(foreign.iter().chain([&theirs]).all(|path| path.exists()));

@@ -148,3 +148,8 @@ def test_a_session_is_connected_until_it_is_closed():
         with server.session() as zk:
             assert zk.connected
         assert not zk.connected
+
+
+def test_a_mistyped_setting_is_logged(caplog):
+    zoolet.Server.in_memory(settings={"digest.hsah": "sha256"}).close()
+    assert "digest.hash" in caplog.text

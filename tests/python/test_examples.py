@@ -27,8 +27,8 @@ def test_a_second_run_builds_on_the_first(command, lines, tmp_path):
     assert set(lines) <= set(subprocess.check_output([*command, tmp_path], text=True).splitlines())
 
 
-def test_the_first_example_of_the_python_manual(tmp_path):
-    code = (ROOT / "docs/python.md").read_text().split("```python\n")[1].split("```")[0]
+def test_the_example_in_the_readme(tmp_path):
+    code = (ROOT / "README.md").read_text().split("```python\n")[1].split("```")[0]
     for _ in range(2):
         output = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True)
         assert "<Event changed '/config' data=b'v2' version=" in output

@@ -12,6 +12,7 @@ use crate::status::zoolet_status;
 pub struct zoolet_server {
     pub(crate) server: Server,
     client_address: Option<CString>,
+    warnings: Option<CString>,
 }
 
 /// What a server is doing.
@@ -94,14 +95,18 @@ pub unsafe extern "C" fn zoolet_server_open(
         let (config, out) = unsafe { (ffi::borrow(config, "config")?, Out::required(out, "out")?) };
         let server = Server::start(&config.0)?;
         let client_address = server.client_address().map(|at| ffi::c_string(&at.to_string()));
-        out.give(zoolet_server { server, client_address });
+        let warnings = Some(server.warnings().join("\n"))
+            .filter(|text| !text.is_empty())
+            .map(|text| ffi::c_string(&text));
+        out.give(zoolet_server { server, client_address, warnings });
         Ok(())
     })
 }
 
 /// The last resort, for a stopped server whose ensemble has lost a majority of its voters' data, or
 /// that is alone and damaged. It keeps what is sound; when next opened, the server founds a new
-/// ensemble with the members of `config`, which must start empty. Writes that only the lost servers
+/// ensemble with the members of `config`, which must start empty and with `join`.
+/// Writes that only the lost servers
 /// held are gone, even if they were acknowledged.
 ///
 /// Unless `zxid` is NULL, it gets the last transaction kept. `config` is not retained. Any thread.
@@ -164,6 +169,15 @@ pub unsafe extern "C" fn zoolet_server_client_address(
     // SAFETY: the conventions.
     let server = unsafe { ffi::borrow(server, "server") }.ok();
     ffi::lend(server.and_then(|server| server.client_address.as_ref()))
+}
+
+/// The settings that were not understood or not honoured, a line each, for the program to show; or
+/// NULL if there are none. The text lasts as long as the handle. Any thread.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn zoolet_server_warnings(server: *const zoolet_server) -> *const c_char {
+    // SAFETY: the conventions.
+    let server = unsafe { ffi::borrow(server, "server") }.ok();
+    ffi::lend(server.and_then(|server| server.warnings.as_ref()))
 }
 
 /// Closes its sessions, its ports and its directory. Calls that are waiting fail, and no callback

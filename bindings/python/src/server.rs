@@ -113,6 +113,10 @@ impl Server {
         })
     }
 
+    fn warnings(&self) -> PyResult<Vec<String>> {
+        Ok(self.server.get()?.warnings().to_vec())
+    }
+
     fn client_address(&self) -> PyResult<Option<String>> {
         Ok(self.server.get()?.client_address().map(|address| address.to_string()))
     }

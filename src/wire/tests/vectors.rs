@@ -193,9 +193,6 @@ fn status_words() {
     assert!(
         answer(b"envi", &idle).starts_with(&format!("Environment:\nzookeeper.version={version}\n"))
     );
-    assert_eq!(
-        answer(b"mntr", &serving),
-        "mntr is not executed because it is not in the whitelist.\n"
-    );
+    assert_eq!(answer(b"mntr", &serving), "mntr is not supported by this server.\n");
     assert_eq!(Word::parse(*b"GET "), None);
 }
