@@ -162,6 +162,7 @@ impl Sim {
         let is_salvaged =
             found.promises.forgetful && (witness.was_damaged() || witness.forged_at.is_some());
         assert!(is_whole || is_salvaged, "invariant 10: {id} had {had:?}, but recovers {found:?}");
+        witness.is_salvaging = false;
         if is_salvaged {
             self.coverage.reach(Mark::Salvage);
             (witness.has_forgotten, witness.is_forgiven) = (true, false);

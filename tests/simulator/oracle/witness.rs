@@ -69,6 +69,8 @@ pub struct Witness {
     pub alarms: usize,
     /// It has raised an alarm with good reason, and is about to stop.
     pub(super) is_alarmed: bool,
+    /// A recovery that failed half-way may have set the damaged file aside already.
+    pub is_salvaging: bool,
     has_lost_file: bool,
     flips: Vec<Flip>,
 }
@@ -104,7 +106,10 @@ impl Witness {
                 && (flip.area == Area::Log
                     || disk.contents(flip.area, &flip.name).get(flip.offset) == Some(&flip.byte))
         };
-        self.has_forgotten || self.forged_at.is_some() || self.flips.iter().any(is_there)
+        self.has_forgotten
+            || self.is_salvaging
+            || self.forged_at.is_some()
+            || self.flips.iter().any(is_there)
     }
 
     /// Whether its disk holds a record of the ensemble, and all that it ever vouched for.

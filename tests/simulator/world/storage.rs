@@ -156,7 +156,9 @@ impl Sim {
     /// `None` if the disk failed, which may pass.
     pub(super) fn open_journal(&mut self, id: Id, on_damage: OnDamage) -> Option<Recovered> {
         let options = self.journal_options(id);
-        let opened = replica::recover(&self.servers[id].disk, &options, on_damage);
+        let server = &mut self.servers[id];
+        server.witness.is_salvaging = server.witness.may_have_lost_data(&server.disk);
+        let opened = replica::recover(&server.disk, &options, on_damage);
         if self.has_halted(id, Mark::CrashInRecovery) {
             return None;
         }
