@@ -88,7 +88,7 @@ fn every_seed_keeps_every_invariant() {
         // Only about one seed in 200 reads what has just been purged.
         let mut missed = coverage.missed();
         missed.retain(|&mark| mark != Mark::ReadOfPurged || seeds.end >= 5000);
-        missed.retain(|mark| !mark.needs_corruption() || forced_corruption() != Some(false));
+        missed.retain(|mark| forced_corruption().is_none_or(|corrupts| mark.is_possible(corrupts)));
         assert_eq!(missed, [], "these branches were never reached");
     }
 }

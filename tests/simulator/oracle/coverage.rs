@@ -24,8 +24,12 @@ marks! {
 }
 
 impl Mark {
-    pub fn needs_corruption(self) -> bool {
-        self as usize >= Self::CorruptTree as usize
+    /// Whether a seed with corruption, or one without, can reach it.
+    pub fn is_possible(self, corrupts: bool) -> bool {
+        match self {
+            Self::InvisibleElection | Self::DigestsOnline | Self::DigestsOff => !corrupts,
+            _ => corrupts || (self as usize) < Self::CorruptTree as usize,
+        }
     }
 }
 
