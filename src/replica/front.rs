@@ -122,16 +122,17 @@ impl<T> Front<T> {
         }
         self.attached.insert(session, id);
         (client.stage, client.writes_sent, client.probe) = (Stage::Attached, 0, 0);
-        sink.attached(
-            id,
-            Grant { session, password: client.connect.password, timeout: client.connect.timeout },
-        );
         if client.channel == Channel::Embedded {
-            if std::mem::take(&mut client.interrupted) {
+            if std::mem::take(&mut client.interrupted) && asked != SessionId::NONE {
                 sink.feeds_interrupted(id);
             }
             sink.lease(id, client.lease_until());
         }
+        // Last, since the program may go on as soon as it hears this.
+        sink.attached(
+            id,
+            Grant { session, password: client.connect.password, timeout: client.connect.timeout },
+        );
         self.schedule(id);
     }
 

@@ -268,7 +268,11 @@ impl Zab {
     pub fn service(&self) -> Option<Service> {
         match &self.role {
             Role::Looking => None,
-            Role::Following(follower) => follower.service(),
+            // A forgetful server may have found a deposed leader. And once a new one serves, whoever
+            // is waiting to make it a voter can count on it.
+            Role::Following(follower) => {
+                follower.service().filter(|_| self.context.counts(self.context.id))
+            }
             Role::Leading(leader) => leader.service(self.context.id),
         }
     }

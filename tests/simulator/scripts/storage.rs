@@ -172,7 +172,7 @@ fn a_server_elected_with_a_doubted_tree_predicts_nothing_from_it() {
     sim.hold(other, corrupt, |message| matches!(message, Message::Pong(_)));
     sim.kill(leader);
     let newcomer = sim.provide_server();
-    sim.until(|sim| sim.serves(newcomer));
+    sim.until(|sim| sim.has_sent(corrupt, newcomer, |message| *message == Message::UpToDate));
     sim.breathe();
     assert!(sim.status(corrupt).stance.is_settled() && !sim.serves(corrupt));
     sim.settle();
