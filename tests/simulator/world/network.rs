@@ -67,7 +67,8 @@ impl Sim {
         if matches!(message, Message::Snapshot { .. })
             && self.servers[from].witness.forged_at.is_some()
         {
-            if process.replica.zab().service().is_some() {
+            // A candidate may yet win with those that need no snapshot, so it is paused less often.
+            if process.replica.zab().service().is_some() || self.one_in(8) {
                 self.servers[from].paused_until = self.now + 2 * SECOND;
             }
             return self.hang_up(link, to);

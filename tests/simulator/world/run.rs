@@ -44,7 +44,11 @@ impl Sim {
     /// From here on, no member may raise an alarm.
     pub fn restart_all(&mut self) {
         self.is_mended = true;
-        (0..self.servers.len()).for_each(|id| self.crash(id, Crash::PowerLoss, self.now));
+        for id in 0..self.servers.len() {
+            // Only a removed server can still be faulty, and its dispute would be a true alarm.
+            let starts_at = if self.servers[id].witness.is_faulty() { NEVER } else { self.now };
+            self.crash(id, Crash::PowerLoss, starts_at);
+        }
         self.expect("every member to come back", Self::is_served_everywhere);
     }
 
