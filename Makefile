@@ -38,7 +38,8 @@ test: $(C_PROGRAMS) build/venv/ready build/zookeeper/ready
 
 # The long runs, for about an hour: see docs/testing.md.
 soak:
-	SIM_SEEDS=0..100000 cargo test --profile soak --test simulator every_seed -- --nocapture
+	for corruption in off on; do SIM_CORRUPTION=$$corruption SIM_SEEDS=0..100000 \
+		cargo test --profile soak --test simulator every_seed -- --nocapture || exit; done
 	ZOOLET_TORTURE_SECONDS=1200 cargo test --profile soak --test linearizability -- --nocapture
 	cargo test --profile soak --test tree -- --ignored
 	tests/fuzz/run 300
