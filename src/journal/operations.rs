@@ -123,6 +123,7 @@ impl<D: Disk> Journal<D> {
                 require(zxid <= self.manifest.last(), "commit", zxid)?;
                 self.manifest.committed = self.manifest.committed.max(zxid);
             }
+            DiskOp::StoreCommit => self.save()?,
             DiskOp::Sync(id) => self.unanswered = Some(id),
             DiskOp::Truncate(last) => self.truncate(last)?,
             DiskOp::Promise(promises) => {

@@ -336,9 +336,14 @@ impl Context {
 
     pub fn commit(&mut self, through: Zxid) {
         if through > self.log.committed() {
+            let was_changing = self.configurations.is_changing();
             self.configurations.commit(through);
             self.log.commit(through);
             self.outputs.push(Output::Disk(DiskOp::Commit(through)));
+            // Until this is on disk, a restart needs the former members, who may now be retired.
+            if was_changing && !self.configurations.is_changing() {
+                self.write(DiskOp::StoreCommit);
+            }
         }
     }
 }

@@ -51,6 +51,8 @@ pub enum DiskOp {
     Promise(Promises),
     /// Everything up to this record, which was appended earlier, is committed. Stored lazily.
     Commit(Zxid),
+    /// Stores the latest commit now.
+    StoreCommit,
     /// Answered by [`DiskEvent::Durable`]. Several in one group may share the last one's answer.
     Sync(WriteId),
     /// Answered by [`DiskEvent::Log`] with the durable records that follow `after`: at least one,

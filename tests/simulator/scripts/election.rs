@@ -219,6 +219,8 @@ fn writes_in_flight_cross_an_election_once_and_in_order() {
 fn an_epoch_promised_to_one_candidate_is_no_vote_for_another() {
     let (mut sim, [old, rival, slow, a, b]) = Sim::elected();
     sim.cut(rival, slow);
+    // So that only those two can stand, whoever hears of the vacancy first.
+    sim.cut(a, b);
     sim.stall_disk(slow);
     [old, rival].into_iter().for_each(|id| sim.kill(id));
     sim.breathe();

@@ -111,3 +111,14 @@ fn a_newcomer_gets_no_vote_until_its_disk_says_that_it_may_count() {
     sim.power_off(&[new]);
     sim.write(lone, "/progress");
 }
+
+#[test]
+fn a_change_is_known_to_be_committed_after_a_power_loss_just_after_it() {
+    let (mut sim, [leader, a, b]) = Sim::elected();
+    let client = sim.session(leader);
+    sim.ask(client, reconfig(&[leader], &[])).unwrap();
+    sim.breathe();
+    sim.power_off(&[leader, a, b]);
+    sim.start(&[leader]);
+    sim.write(leader, "/without-the-retired");
+}
