@@ -113,6 +113,12 @@ impl Ledger {
         self.votes.entry((epoch, voter)).or_insert((candidate, recency));
     }
 
+    /// A forgetful server follows `epoch`. It votes again only once a quorum has committed there
+    /// without it, which shows that no later vote it may have forgotten elected anybody.
+    pub fn forget_votes_after(&mut self, epoch: Epoch, voter: Id) {
+        self.votes.retain(|&(voted, id), _| id != voter || voted <= epoch);
+    }
+
     /// Where `epoch` started. The first to ask is its leader, which a majority of each of
     /// `memberships` must have voted for, none of them with a more recent history.
     pub fn start_of<'a>(

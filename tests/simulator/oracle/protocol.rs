@@ -26,7 +26,9 @@ impl Sim {
                 durable.promises.accepted_epoch >= epoch
             }
             Message::AckEpoch { promised, ref history, .. } => {
-                if !asked.promises.forgetful {
+                if asked.promises.forgetful {
+                    self.ledger.forget_votes_after(asked.promises.accepted_epoch, id);
+                } else {
                     self.ledger.note_vote(asked.promises.accepted_epoch, id, to, asked.recency());
                 }
                 if !promised {

@@ -87,7 +87,14 @@ impl Witness {
     pub fn note_flip(&mut self, disk: &FakeDisk, area: Area, name: &str, bit: u64) {
         let offset = bit as usize / 8;
         let byte = disk.contents(area, name)[offset];
-        self.flips.push(Flip { area, name: name.into(), offset, byte });
+        // A snapshot keeps its flipped bit when it gets its final name.
+        let published = name.strip_suffix(".new").or(name.strip_suffix(".received"));
+        self.flips.extend([name].into_iter().chain(published).map(|name| Flip {
+            area,
+            name: name.into(),
+            offset,
+            byte,
+        }));
     }
 
     pub(super) fn was_damaged(&self) -> bool {
