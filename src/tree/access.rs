@@ -143,8 +143,17 @@ impl AccessList {
     }
 }
 
+/// Numbers are read as ZooKeeper reads them: `010` is ten.
 fn network(id: &str) -> Option<IpNet> {
-    id.parse().ok().or_else(|| id.parse::<IpAddr>().ok().map(IpNet::from))
+    let (host, bits) = id.split_once('/').map_or((id, None), |(host, bits)| (host, Some(bits)));
+    let address = if host.contains(':') {
+        IpAddr::V6(host.parse().ok()?)
+    } else {
+        let mut parts = host.split('.').map(|part| part.parse::<u8>().ok());
+        let octets = [parts.next()??, parts.next()??, parts.next()??, parts.next()??];
+        parts.next().is_none().then_some(octets)?.into()
+    };
+    bits.map_or(Some(address.into()), |bits| IpNet::new(address, bits.parse().ok()?).ok())
 }
 
 /// Checks an ACL that a client gave, drops its duplicates and puts `who` in place of `auth`.

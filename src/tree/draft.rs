@@ -5,7 +5,8 @@ use std::ops::RangeInclusive;
 
 use super::apply::{self, Stamp, Store};
 use super::meta::{Lifetime, Members, SessionRecord};
-use super::overlay::{Future, Overlay};
+use super::overlay::{Future, Overlay, length_of};
+use super::quota::{Enforcer, Usage};
 use super::{BUILT_IN, CONFIG_PATH, Tree, access};
 use crate::digest::Digest;
 use crate::model::ErrorCode::{self, *};
@@ -21,12 +22,19 @@ const TTL_MILLIS: RangeInclusive<u128> = 1..=(1 << 40) - 1;
 pub struct Draft {
     overlay: Overlay,
     proposed: Zxid,
+    quotas: Enforcer,
 }
 
 impl Draft {
     /// `tree` must hold all that will ever commit from earlier epochs.
     pub fn new(tree: &Tree) -> Self {
-        Self { overlay: Overlay::new(tree), proposed: tree.zxid() }
+        Self { overlay: Overlay::new(tree), proposed: tree.zxid(), quotas: Enforcer::default() }
+    }
+
+    /// Whether writes beyond a quota's hard limit are refused. They are not, unless this says so.
+    pub fn enforcing_quotas(mut self, is_on: bool) -> Self {
+        self.quotas.is_on = is_on;
+        self
     }
 
     /// Forgets what `tree` has caught up with.
@@ -81,7 +89,9 @@ impl Draft {
         let future = &mut Future { overlay: &mut self.overlay, tree };
         let mut acl_budget = ACL_GROWTH_BYTES;
         let mut step = |future: &mut Future<'_>, write: &mut Write<'_>| {
-            resolve(future, write, who, &mut acl_budget)?;
+            let check_quota =
+                |path: &str, growth| self.quotas.check(tree, path, growth, stamp.time);
+            resolve(future, write, who, &mut acl_budget, check_quota)?;
             apply::write(future, stamp, author, write, &mut ());
             Ok(())
         };
@@ -116,9 +126,10 @@ fn resolve(
     write: &mut Write<'_>,
     who: CredentialsRef<'_>,
     acl_budget: &mut usize,
+    check_quota: impl FnOnce(&str, Usage) -> Result<(), ErrorCode>,
 ) -> Result<(), ErrorCode> {
     match write {
-        Write::Create { path, acl, mode, .. } => {
+        Write::Create { path, data, acl, mode } => {
             if mode.to_flags().1.is_some_and(|ttl| !TTL_MILLIS.contains(&ttl.as_millis())) {
                 return Err(BadArguments);
             }
@@ -137,6 +148,7 @@ fn resolve(
             if matches!(parent.lifetime, Lifetime::Ephemeral(_)) {
                 return Err(NoChildrenForEphemerals);
             }
+            check_quota(path, Usage { count: 1, bytes: length_of(data.as_deref()) as i64 })?;
         }
         Write::Delete { path, version } => {
             if BUILT_IN.contains(&&**path) {
@@ -149,8 +161,10 @@ fn resolve(
                 return Err(NotEmpty);
             }
         }
-        Write::SetData { path, version, .. } => {
+        Write::SetData { path, data, version } => {
             let key = named(future, path, Perms::WRITE, who)?;
+            let bytes = length_of(data.as_deref()) as i64 - future.data_length(key) as i64;
+            check_quota(path, Usage { count: 0, bytes })?;
             take_version(version, future.meta(key).version)?;
         }
         Write::SetAcl { path, acl, version } => {

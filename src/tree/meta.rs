@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use super::Stamp;
 use super::access::AccessList;
+use super::{Stamp, quota};
 use crate::digest::Hasher;
 use crate::model::codec::{Decoded, Encode, Malformed, Reader};
 use crate::model::{Attachment, CreateMode, Membership, Password, SessionId, Stat, Zxid};
@@ -74,6 +74,12 @@ fn next_version(version: i32) -> i32 {
     if version == -2 { 0 } else { version.wrapping_add(1) }
 }
 
+/// What a znode's path and data add to its hash.
+#[inline]
+pub(super) fn content_hash(hasher: Hasher, path: &[u8], data: Option<&[u8]>) -> u64 {
+    hasher.content(path, data.filter(|_| !quota::is_stats_path(path)))
+}
+
 impl Meta {
     pub fn created(
         hasher: Hasher,
@@ -95,7 +101,7 @@ impl Meta {
             num_children: 0,
             lifetime,
             hasher,
-            content_hash: hasher.content(path.as_bytes(), data),
+            content_hash: content_hash(hasher, path.as_bytes(), data),
             acl_hash: acl.hash(hasher),
         }
     }
@@ -103,7 +109,7 @@ impl Meta {
     #[inline]
     pub fn with_data(&self, stamp: Stamp, path: &str, data: Option<&[u8]>) -> Self {
         let (version, content_hash) =
-            (next_version(self.version), self.hasher.content(path.as_bytes(), data));
+            (next_version(self.version), content_hash(self.hasher, path.as_bytes(), data));
         Self { mzxid: stamp.zxid, mtime: stamp.time, version, content_hash, ..*self }
     }
 

@@ -7,6 +7,7 @@ mod draft;
 mod meta;
 mod nodes;
 mod overlay;
+mod quota;
 mod recount;
 #[cfg(feature = "sabotage")]
 mod sabotage;
@@ -25,6 +26,7 @@ pub use self::draft::Draft;
 use self::meta::{Lifetime, Meta};
 pub use self::meta::{Members, SessionRecord};
 use self::nodes::{Node, NodeId, Nodes};
+use self::quota::Quotas;
 use self::recount::Recount;
 #[cfg(feature = "sabotage")]
 pub use self::sabotage::Sabotage;
@@ -50,6 +52,7 @@ pub struct Tree {
     ephemerals: HashMap<SessionId, HashSet<NodeId>>,
     /// Childless containers and TTL znodes, by the time after which they go.
     reapable: BTreeSet<(i64, NodeId)>,
+    quotas: Quotas,
     #[cfg(feature = "sabotage")]
     drops_next_apply: bool,
 }
@@ -101,6 +104,7 @@ impl Tree {
             members: Members::default(),
             ephemerals: HashMap::default(),
             reapable: BTreeSet::new(),
+            quotas: Quotas::default(),
             #[cfg(feature = "sabotage")]
             drops_next_apply: false,
         }
@@ -127,6 +131,15 @@ impl Tree {
     /// Roughly the size of a snapshot.
     pub fn size(&self) -> usize {
         self.nodes.content_bytes() + 40 * (self.nodes.len() + self.sessions.len())
+    }
+
+    /// The bytes of all paths and data.
+    pub fn content_bytes(&self) -> usize {
+        self.nodes.content_bytes()
+    }
+
+    pub fn ephemeral_count(&self) -> usize {
+        self.ephemerals.values().map(|owned| owned.len()).sum()
     }
 
     pub fn members(&self) -> &Members {
@@ -178,6 +191,7 @@ impl Tree {
         let stamp = Stamp { zxid, time: transaction.time };
         apply::body(self, stamp, transaction.author, &transaction.body, effects);
         apply::count_write(self, transaction.author);
+        self.settle_quotas();
     }
 
     /// Forgets the listings of children that were kept for readers.
@@ -191,6 +205,7 @@ impl Tree {
             self.ephemerals.entry(owner).or_default().insert(id);
         }
         self.reapable.extend(meta.reap_after().map(|due| (due, id)));
+        self.quotas.note_added(id, path, data);
         id
     }
 }
@@ -224,7 +239,9 @@ impl Store for Tree {
 
     #[inline]
     fn set_data(&mut self, id: NodeId, data: Option<&[u8]>) {
+        self.meter(id, -1);
         self.nodes.set_data(id, data);
+        self.meter(id, 1);
     }
 
     fn set_acl(&mut self, id: NodeId, acl: SharedAcl) {
@@ -241,6 +258,7 @@ impl Store for Tree {
     ) {
         let id = self.add_node(path, data, acl, meta);
         self.nodes.link(id, parent);
+        self.meter(id, 1);
     }
 
     fn remove(&mut self, parent: NodeId, id: NodeId, meta: &Meta) {
@@ -252,6 +270,7 @@ impl Store for Tree {
         if let Some(due) = meta.reap_after() {
             self.reapable.remove(&(due, id));
         }
+        self.unmeter(id);
         self.nodes.remove(id, parent);
     }
 

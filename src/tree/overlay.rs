@@ -19,8 +19,15 @@ use crate::model::{Acl, DigestMode, SessionId, Zxid};
 /// Room for this many entries is kept when a generation is reused.
 const KEPT_ENTRIES: usize = 4096;
 
+#[derive(Clone)]
+struct Outline {
+    meta: Meta,
+    acl: SharedAcl,
+    data_length: usize,
+}
+
 /// `None` where there is no such znode.
-type Pending = Option<(Meta, SharedAcl)>;
+type Pending = Option<Outline>;
 
 struct Entry {
     hash: u64,
@@ -148,19 +155,30 @@ impl Future<'_> {
         newer.find(hash, path).unwrap_or_else(|| {
             let znode = match older.find(hash, path) {
                 Some(entry) => older.entries[entry].znode.clone(),
-                None => self
-                    .tree
-                    .get(path)
-                    .map(|znode| (znode.node.meta(*hasher), znode.node.acl().clone())),
+                None => self.tree.get(path).map(|znode| Outline {
+                    meta: znode.node.meta(*hasher),
+                    acl: znode.node.acl().clone(),
+                    data_length: length_of(znode.data()),
+                }),
             };
             newer.insert(hash, path, znode)
         })
     }
 
     #[inline]
-    fn znode(&self, entry: usize) -> &(Meta, SharedAcl) {
+    fn znode(&self, entry: usize) -> &Outline {
         self.overlay.newer.entries[entry].znode.as_ref().expect("keys name znodes that exist")
     }
+
+    #[inline]
+    pub fn data_length(&self, entry: usize) -> usize {
+        self.znode(entry).data_length
+    }
+}
+
+#[inline]
+pub(super) fn length_of(data: Option<&[u8]>) -> usize {
+    data.map_or(0, <[u8]>::len)
 }
 
 impl Store for Future<'_> {
@@ -174,32 +192,38 @@ impl Store for Future<'_> {
 
     #[inline]
     fn meta(&self, entry: usize) -> Meta {
-        self.znode(entry).0
+        self.znode(entry).meta
     }
 
     #[inline]
     fn acl(&self, entry: usize) -> &SharedAcl {
-        &self.znode(entry).1
+        &self.znode(entry).acl
     }
 
     #[inline]
     fn set_meta(&mut self, entry: usize, _: &Meta, new: &Meta) {
-        if let Some((meta, _)) = self.overlay.change(entry) {
+        if let Some(Outline { meta, .. }) = self.overlay.change(entry) {
             *meta = *new;
         }
     }
 
-    fn set_data(&mut self, _: usize, _: Option<&[u8]>) {}
+    #[inline]
+    fn set_data(&mut self, entry: usize, data: Option<&[u8]>) {
+        if let Some(Outline { data_length, .. }) = self.overlay.change(entry) {
+            *data_length = length_of(data);
+        }
+    }
 
     fn set_acl(&mut self, entry: usize, new: SharedAcl) {
-        if let Some((_, acl)) = self.overlay.change(entry) {
+        if let Some(Outline { acl, .. }) = self.overlay.change(entry) {
             *acl = new;
         }
     }
 
-    fn insert(&mut self, _: usize, path: &str, _: Option<&[u8]>, acl: SharedAcl, meta: &Meta) {
+    fn insert(&mut self, _: usize, path: &str, data: Option<&[u8]>, acl: SharedAcl, meta: &Meta) {
         let entry = self.entry(path);
-        *self.overlay.change(entry) = Some((*meta, acl));
+        *self.overlay.change(entry) =
+            Some(Outline { meta: *meta, acl, data_length: length_of(data) });
         if let Lifetime::Ephemeral(owner) = meta.lifetime {
             self.overlay.newer.ephemerals.entry(owner).or_default().push(entry);
         }

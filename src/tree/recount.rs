@@ -5,7 +5,7 @@ use ahash::HashMap;
 
 use super::Tree;
 use super::access::SharedAcl;
-use super::meta::{Members, Meta, SessionRecord};
+use super::meta::{Members, Meta, SessionRecord, content_hash};
 use super::nodes::Node;
 use crate::digest::{Digest, Hasher};
 use crate::model::{DigestSettings, SessionId};
@@ -42,7 +42,7 @@ impl Recount {
         let &mut (number, acl_hash, _) =
             known.or_insert_with(|| (next_number, acl.hash_afresh(hasher), acl.clone()));
         let meta = Meta {
-            content_hash: hasher.content(node.path(), node.data()),
+            content_hash: content_hash(hasher, node.path(), node.data()),
             acl_hash,
             ..node.meta(hasher)
         };

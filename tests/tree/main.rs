@@ -4,6 +4,7 @@ mod digests;
 mod examples;
 mod harness;
 mod model;
+mod quotas;
 mod random;
 mod scale;
 mod watches;
