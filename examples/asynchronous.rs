@@ -1,11 +1,11 @@
 //! Has many writes in flight at once: `cargo run --example asynchronous -- DIRECTORY`
 
-use zoolet::Server;
+use zoolet::{Server, Session};
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<(), Box<dyn std::error::Error>> {
     let server = Server::open(std::env::args_os().nth(1).ok_or("usage: asynchronous DIRECTORY")?)?;
-    let zk = server.open_session(Server::DEFAULT_TIMEOUT).await?;
+    let zk = server.open_session(Session::DEFAULT_TIMEOUT, Session::DEFAULT_TIMEOUT).await?;
     if zk.exists("/progress").await?.is_none() {
         zk.create("/progress", "").await?;
     }

@@ -17,7 +17,9 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! A [`Server`] is one replica, described by a [`Config`]; a [`Session`] reads and writes it.
+//! A [`Server`] is one replica, described by a [`Config`]; a [`Session`] reads and writes it, or an
+//! ensemble elsewhere by [`connect`]. A [`Feed`] tells of every change, [`recipes`] has locks and
+//! their kin, and [`testing`] an ensemble for your own tests.
 
 #![deny(unsafe_code)]
 
@@ -37,6 +39,8 @@ pub mod replica;
 pub mod runtime;
 mod server;
 mod session;
+#[cfg(feature = "testing")]
+pub mod testing;
 #[doc(hidden)]
 pub mod tree;
 #[doc(hidden)]
@@ -49,8 +53,13 @@ pub mod zab;
 pub use config::Config;
 pub use model::{
     Acl, Address, CreateMode, DigestHash, DigestMode, DigestSettings, Error, ErrorCode, Member,
-    Membership, Perms, Result, ServerId, SessionId, Stat, Zxid,
+    Membership, Perms, Result, ServerId, SessionId, Stat, Value, Zxid,
 };
+pub use runtime::log::{LogLevel, LogRecord};
 pub use runtime::{Role, ServerEvent, Status};
 pub use server::Server;
-pub use session::{Call, Dispatcher, Event, EventKind, Op, OpResult, Opening, Session, Watch};
+pub use session::{
+    Call, Client, Dispatcher, Event, EventKind, Feed, Listener, Logger, Op, OpResult, ReadOp,
+    ReadResult, Session, SessionState, Submission, Subscription, Transaction, Watch, WatchMode,
+    connect, recipes,
+};

@@ -9,26 +9,25 @@ use std::time::Duration;
 use parking_lot::Mutex;
 
 use crate::config::Config;
-use crate::model::{Credentials, Error, ErrorCode, Reconfig, Result, Zxid};
+use crate::model::{Credentials, Error, ErrorCode, Reconfig, Result, SessionId, Zxid};
 use crate::replica::members_after;
 use crate::runtime::{self, ServerEvent, Status};
-use crate::session::{Dispatcher, Opening, Session, Venue};
+use crate::session::{Audience, Call, Dispatcher, Link, Listener, Roster, Session, Venue};
 
 /// One replica of a znode tree, running in this process.
 ///
 /// It runs on threads of its own, so it needs no async runtime and works inside any. It closes when
 /// it is dropped.
 pub struct Server {
+    engine: Arc<runtime::Handle>,
     venue: Arc<Venue>,
-    session_timeout: Duration,
+    dispatcher: Mutex<Dispatcher>,
+    audience: Arc<Mutex<Audience<ServerEvent>>>,
     warnings: Vec<String>,
     engine_thread: Mutex<Option<JoinHandle<()>>>,
 }
 
 impl Server {
-    /// The session timeout that [`Server::session`] asks for, and how long it waits for a leader.
-    pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
-
     /// Opens a lone server on a directory, which is created if need be. It opens no socket.
     pub fn open(directory: impl AsRef<std::path::Path>) -> Result<Self> {
         Self::start(&Config::new(directory.as_ref()))
@@ -51,14 +50,15 @@ impl Server {
         settings.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
         let (max_request_bytes, super_digest) =
             (settings.max_request_bytes, settings.super_digest.clone());
-        let session_timeout =
-            Self::DEFAULT_TIMEOUT.clamp(settings.min_session_timeout, settings.max_session_timeout);
-        let (dispatcher, warnings) = (Dispatcher::new(), settings.warnings.clone());
-        let queue = dispatcher.clone();
-        let (engine, thread) =
-            runtime::start(settings, move |event| queue.push_server_event(event))?;
-        let venue = Arc::new(Venue { engine, dispatcher, max_request_bytes, super_digest });
-        Ok(Self { venue, session_timeout, warnings, engine_thread: Mutex::new(Some(thread)) })
+        let (warnings, audience) =
+            (settings.warnings.clone(), Arc::<Mutex<Audience<_>>>::default());
+        let hearers = audience.clone();
+        let (engine, thread) = runtime::start(settings, move |event| hearers.lock().tell(&event))?;
+        let venue =
+            Venue::new(Link::Local { engine: engine.clone(), max_request_bytes, super_digest });
+        let (dispatcher, engine_thread) =
+            (Mutex::new(venue.dispatcher.clone()), Mutex::new(Some(thread)));
+        Ok(Self { engine, venue, dispatcher, audience, warnings, engine_thread })
     }
 
     /// The last resort, for a stopped server whose ensemble has lost a majority of its voters' data,
@@ -71,31 +71,33 @@ impl Server {
         runtime::offline::recover(config)
     }
 
-    /// Opens a session, waiting up to [`Server::DEFAULT_TIMEOUT`] for a leader.
+    /// Opens a session, waiting up to [`Session::DEFAULT_TIMEOUT`] for a leader.
     pub fn session(&self) -> Result<Session> {
-        self.await_leader(self.open_session(self.session_timeout), Self::DEFAULT_TIMEOUT)
+        self.open_session(Session::DEFAULT_TIMEOUT, Session::DEFAULT_TIMEOUT).wait()
     }
 
-    /// Starts to open a session, to be awaited for as long as the caller likes. The session expires
-    /// if this server is cut off for `timeout`, which is brought within the configured limits.
-    pub fn open_session(&self, timeout: Duration) -> Opening {
-        Session::open(self.venue.clone(), timeout, Credentials::default())
+    /// Opens a session that expires if this server is cut off for `timeout`, which is brought within
+    /// the configured limits. With no leader in `patience`, it fails with [`ErrorCode::NoLeader`].
+    pub fn open_session(&self, timeout: Duration, patience: Duration) -> Call<Session> {
+        self.open_as(Credentials::default(), timeout, patience)
     }
 
-    fn await_leader(&self, mut opening: Opening, patience: Duration) -> Result<Session> {
-        opening.wait_for(patience).unwrap_or_else(|| Err(self.no_leader(patience)))
-    }
-
-    /// The error for a session that has not opened after `waited`.
-    pub fn no_leader(&self, waited: Duration) -> Error {
-        self.venue.engine.failure().unwrap_or_else(|| {
-            let id = self.venue.engine.id;
+    fn open_as(&self, who: Credentials, timeout: Duration, patience: Duration) -> Call<Session> {
+        let engine = self.engine.clone();
+        let no_leader = move || {
+            let id = engine.id;
             let message = format!(
-                "server {id} found no leader in {waited:?}: a majority of the voters must be running, \
-                 reach each other and have the same secret"
+                "server {id} found no leader in {patience:?}: a majority of the voters must be \
+                 running, reach each other and have the same secret"
             );
-            Error::new(ErrorCode::NoLeader, message)
-        })
+            engine.failure().unwrap_or(Error::new(ErrorCode::NoLeader, message))
+        };
+        Session::open(&self.venue, self.dispatcher(), timeout, who).or_after(patience, no_leader)
+    }
+
+    fn super_session(&self) -> Result<Session> {
+        let timeout = Session::DEFAULT_TIMEOUT;
+        self.open_as(Credentials::of_super_user(), timeout, timeout).wait()
     }
 
     /// The settings that were not understood or not honoured. They are also logged.
@@ -104,18 +106,24 @@ impl Server {
     }
 
     pub fn status(&self) -> Status {
-        self.venue.engine.status()
+        self.engine.status()
     }
 
     /// Calls `listener` with each [`ServerEvent`] from now until the server closes, under the same
     /// rules as a watch's callback.
-    pub fn on_event(&self, listener: impl FnMut(ServerEvent) + Send + 'static) -> Result<()> {
-        self.venue.dispatcher.add_listener(Box::new(listener))
+    pub fn on_event(&self, listener: impl FnMut(ServerEvent) + Send + 'static) -> Result<Listener> {
+        let callback = self.venue.roster.enrol(Roster::NOBODY, &self.dispatcher(), listener)?;
+        self.audience.lock().add(callback.clone());
+        if self.engine_thread.lock().is_none() {
+            callback.listener().cancel();
+            return Err(ErrorCode::Closed.into());
+        }
+        Ok(callback.listener())
     }
 
     /// Where it listens for clients, if it does. This tells the port chosen for port 0.
     pub fn client_address(&self) -> Option<SocketAddr> {
-        self.venue.engine.client_address
+        self.engine.client_address
     }
 
     /// Changes the ensemble's members in one step, and blocks until that is committed.
@@ -124,17 +132,7 @@ impl Server {
     /// A new voter should be running already, with [`Config::join`]. This is the program's own
     /// server, so it needs neither `reconfigEnabled` nor a password.
     pub fn reconfigure(&self, joining: &[(u64, &str)], leaving: &[u64]) -> Result<()> {
-        let joining: Vec<_> =
-            joining.iter().map(|(id, spec)| format!("server.{id}={spec}")).collect();
-        let leaving: Vec<_> = leaving.iter().map(u64::to_string).collect();
-        let change = Reconfig {
-            joining: Some(joining.join(",")),
-            leaving: Some(leaving.join(",")),
-            ..Reconfig::default()
-        };
-        let opening =
-            Session::open(self.venue.clone(), self.session_timeout, Credentials::of_super_user());
-        let session = self.await_leader(opening, Self::DEFAULT_TIMEOUT)?;
+        let (change, session) = (Reconfig::of(joining, leaving), self.super_session()?);
         // The leader checks again, but can only answer with a code.
         let members = self.status().members;
         if members.members().is_empty() {
@@ -143,19 +141,39 @@ impl Server {
             return Err(Error::new(ErrorCode::Unimplemented, message));
         }
         members_after(&members, &change).map_err(|why| Error::new(ErrorCode::BadArguments, why))?;
-        session.reconfigure(change).wait()
+        session.reconfigure(joining, leaving, None).wait().map(drop)
+    }
+
+    /// Ends a session as its timeout would, whichever server it is with. That frees its locks, so
+    /// unless its writes are fenced, be sure that its program has stopped.
+    pub fn expire_session(&self, session: SessionId) -> Result<()> {
+        self.super_session()?.expire(session).wait()
+    }
+
+    #[cfg(feature = "testing")]
+    pub(crate) fn cut_off(&self, unreachable: Vec<crate::model::ServerId>) {
+        self.engine.cut_off(unreachable);
+    }
+
+    pub(crate) fn begin_closing(&self) {
+        self.engine.stop();
     }
 
     #[cfg(feature = "sabotage")]
     #[doc(hidden)]
     pub fn sabotage(&self, sabotage: crate::tree::Sabotage<'_>) -> Option<()> {
-        self.venue.engine.shared.write().tree.sabotage(sabotage)
+        self.engine.shared.write().tree.sabotage(sabotage)
     }
 
-    /// Takes over the running of callbacks, which then run only in [`Dispatcher::run_pending`].
-    /// `None` if that has been done already, or a watch has started the server's own thread.
-    pub fn take_dispatcher(&self) -> Option<Dispatcher> {
-        self.venue.dispatcher.claim().then(|| self.venue.dispatcher.clone())
+    /// What runs the callbacks of its listeners and sessions.
+    pub fn dispatcher(&self) -> Dispatcher {
+        self.dispatcher.lock().clone()
+    }
+
+    /// Has `dispatcher` run the callbacks of listeners added, and of sessions opened, from now on.
+    /// The server does not close it.
+    pub fn use_dispatcher(&self, dispatcher: &Dispatcher) {
+        *self.dispatcher.lock() = dispatcher.clone();
     }
 
     /// Closes its sessions, then its ports and its directory, which can be opened again as soon as
@@ -163,12 +181,12 @@ impl Server {
     ///
     /// Closing again is harmless, and so is closing from a callback.
     pub fn close(&self) {
-        self.venue.engine.stop();
+        self.begin_closing();
         // The lock makes a second caller wait too. The engine never waits for a callback.
         let mut thread = self.engine_thread.lock();
         thread.take().map(JoinHandle::join);
         drop(thread);
-        self.venue.dispatcher.close();
+        self.venue.end_callbacks();
     }
 }
 

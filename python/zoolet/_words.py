@@ -16,6 +16,8 @@ class EventKind(_Word):
     RESET = "reset"
     """Changes were missed. Forget what you knew: PRESENT follows for each znode there is."""
     PRESENT = "present"
+    LISTED = "listed"
+    ACL_CHANGED = "aclchanged"
     ENDED = "ended"
     """The session has expired, or its server has failed for good. No event follows."""
 

@@ -71,6 +71,7 @@ impl Config {
             max_request_bytes: given.max_request_bytes.unwrap_or(0xf_ffff),
             max_connections_per_address: given.max_connections_per_address.unwrap_or(60),
             max_connections: given.max_connections.unwrap_or(50_000),
+            history_bytes: given.history_bytes.unwrap_or(16 << 20),
             max_watches_per_client: given.max_watches_per_client.unwrap_or(2_000_000),
             snapshot_after_bytes: given.snapshot_after_bytes.unwrap_or(128 << 20),
             retain_snapshots: given.retain_snapshots.unwrap_or(2),

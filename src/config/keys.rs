@@ -87,6 +87,7 @@ const KEYS: &[(&str, Rule)] = {
         ("jute.maxbuffer", Set(store!(max_request_bytes, |text| number::<usize>(text, 1024..=16 << 20)))),
         ("maxClientCnxns", Set(store!(max_connections_per_address, count_from(0)))),
         ("maxCnxns", Set(store!(max_connections, count_from(0)))),
+        ("changeHistoryBytes", Set(store!(history_bytes, count_from(0)))),
         ("maxWatchesPerClient", Set(store!(max_watches_per_client, count_from(1)))),
         ("4lw.commands.whitelist", Set(store!(word_whitelist, value::words))),
         ("znode.container.checkIntervalMs", Set(store!(reap_interval, |text| millis(text, 1..=INT_MAX)))),

@@ -66,6 +66,7 @@ struct Given {
     max_connections_per_address: Option<usize>,
     max_connections: Option<usize>,
     max_watches_per_client: Option<usize>,
+    history_bytes: Option<usize>,
     snapshot_after_bytes: Option<u64>,
     retain_snapshots: Option<usize>,
     reconfig_enabled: Option<bool>,

@@ -31,6 +31,8 @@ pub struct Settings {
     /// 0 means unlimited.
     pub max_connections: usize,
     pub max_watches_per_client: usize,
+    /// How much of the latest changes is kept for feeds to catch up from.
+    pub history_bytes: usize,
     /// The least that the journal grows between snapshots.
     pub snapshot_after_bytes: u64,
     pub retain_snapshots: usize,

@@ -42,6 +42,7 @@ error_codes! {
     Unimplemented = -6, "operation not supported";
     OperationTimeout = -7, "timed out; a write may or may not have happened";
     BadArguments = -8, "invalid argument";
+    UnknownSession = -12, "the server does not know this session";
     NewConfigNoQuorum = -13, "too few voters of the new membership are connected and up to date";
     ReconfigInProgress = -14, "another change of membership is in progress";
     NoNode = -101, "no such znode";
@@ -53,9 +54,14 @@ error_codes! {
     SessionExpired = -112, "session expired";
     InvalidAcl = -114, "invalid ACL";
     AuthFailed = -115, "authentication failed";
+    SessionMoved = -118, "the session has moved to another server; nothing was done";
+    NotReadOnly = -119, "this server is read-only";
+    EphemeralOnLocalSession = -120, "a local session of Apache ZooKeeper cannot own a znode";
     NoWatcher = -121, "no such watch";
     ReconfigDisabled = -123, "reconfiguration is disabled";
+    AuthRequired = -124, "the server requires authentication";
     QuotaExceeded = -125, "a limit was exceeded";
+    Throttled = -127, "the server is overloaded; nothing was done";
     BadConfig = -1001, "invalid configuration";
     DirectoryLocked = -1002, "data directory is in use";
     CannotListen = -1003, "cannot listen on the address";
@@ -63,11 +69,25 @@ error_codes! {
     Corrupt = -1005, "stored data is damaged";
     NoLeader = -1006, "no leader could be reached; nothing was done";
     Closed = -1007, "closed; nothing was done";
+    Cancelled = -1008, "cancelled; a write may or may not have happened";
 }
 
 impl ErrorCode {
     pub fn number(self) -> i32 {
         self as i32
+    }
+
+    /// Whether a write that failed with this may have happened all the same. After any other
+    /// error, it did not.
+    pub fn is_outcome_unknown(self) -> bool {
+        matches!(
+            self,
+            Self::ConnectionLoss
+                | Self::OperationTimeout
+                | Self::Cancelled
+                | Self::SystemError
+                | Self::DataInconsistency
+        )
     }
 }
 
@@ -83,11 +103,26 @@ impl fmt::Display for ErrorCode {
 pub struct Error {
     code: ErrorCode,
     message: String,
+    failed_part: Option<u32>,
 }
 
 impl Error {
     pub fn new(code: ErrorCode, message: impl Into<String>) -> Self {
-        Self { code, message: message.into() }
+        Self { code, message: message.into(), failed_part: None }
+    }
+
+    pub(crate) fn in_part(self, part: usize) -> Self {
+        Self { failed_part: part.try_into().ok(), ..self }
+    }
+
+    /// Which operation of a multi failed, counting from 0.
+    pub fn failed_part(&self) -> Option<usize> {
+        self.failed_part.map(|part| part as usize)
+    }
+
+    /// See [`ErrorCode::is_outcome_unknown`].
+    pub fn is_outcome_unknown(&self) -> bool {
+        self.code.is_outcome_unknown()
     }
 
     pub fn code(&self) -> ErrorCode {

@@ -6,6 +6,7 @@ pub mod codec;
 mod credentials;
 mod digest_settings;
 mod error;
+mod feed;
 mod ids;
 mod membership;
 mod names;
@@ -14,6 +15,7 @@ pub mod path;
 mod stat;
 mod time;
 mod transaction;
+mod value;
 mod write_codec;
 
 pub use acl::{Acl, AclList, Perms};
@@ -21,6 +23,7 @@ pub use batch::{Batch, BatchBuilder};
 pub use credentials::{Credentials, CredentialsRef};
 pub use digest_settings::{DigestHash, DigestMode, DigestSettings};
 pub use error::{Error, ErrorCode, Result};
+pub use feed::{Change, ChangeKind, FeedQuery, FeedStep, Page, Sequel};
 pub use ids::{Attachment, EnsembleId, Epoch, FeedId, Password, ServerId, SessionId, Zxid};
 pub use membership::{Address, Member, Membership};
 pub use names::Names;
@@ -31,3 +34,4 @@ pub use operation::{
 pub use stat::Stat;
 pub use time::{Now, Tick};
 pub use transaction::{Body, Transaction};
+pub use value::Value;

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use std::ops::BitOr;
 use std::time::Duration;
 
-use super::{Acl, AclList, ErrorCode, FeedId, Names, Password, SessionId, Stat, Zxid};
+use super::{Acl, AclList, ErrorCode, FeedQuery, Names, Page, Password, SessionId, Stat, Zxid};
 
 /// As an expected version, matches every version.
 pub const ANY_VERSION: i32 = -1;
@@ -135,6 +135,15 @@ impl WatchKinds {
         self.0 & other.0 != 0
     }
 
+    /// The one-shot kinds that `event` sets off.
+    pub fn used_up_by(event: EventKind) -> Self {
+        match event {
+            EventKind::Created | EventKind::DataChanged => Self::DATA,
+            EventKind::Deleted => Self::DATA | Self::CHILDREN,
+            EventKind::ChildrenChanged => Self::CHILDREN,
+        }
+    }
+
     pub fn without(self, other: Self) -> Self {
         Self(self.0 & !other.0)
     }
@@ -196,8 +205,8 @@ pub enum Query {
     RemoveWatches(WatchKinds),
     /// [`Reply::Done`]
     SetWatches(Box<SetWatches>),
-    /// [`Reply::Done`]. Starts a feed of the changes at this path, or at and below it.
-    Feed { id: FeedId, recursive: bool },
+    /// [`Reply::Page`]
+    Feed(Box<FeedQuery>),
     /// [`Reply::MultiRead`]. Holds `Data` and `Children` queries that set no watch.
     Multi(Vec<Read<'static>>),
     /// [`Reply::Synced`], once this server has all that was committed when the request arrived.
@@ -233,6 +242,17 @@ pub struct Reconfig {
     pub from_version: Option<Zxid>,
 }
 
+impl Reconfig {
+    pub fn of(joining: &[(u64, &str)], leaving: &[u64]) -> Self {
+        let list = |items: Vec<String>| Some(items.join(",")).filter(|list| !list.is_empty());
+        Self {
+            joining: list(joining.iter().map(|(id, spec)| format!("server.{id}={spec}")).collect()),
+            leaving: list(leaving.iter().map(u64::to_string).collect()),
+            ..Self::default()
+        }
+    }
+}
+
 /// Anything that a client sends within a session.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Request<'a> {
@@ -250,6 +270,9 @@ pub enum Request<'a> {
     Reconfig(Box<Reconfig>),
     /// Ends the session. Answered by [`Reply::Done`].
     Close,
+    /// Ends another session. Only the program that runs the server can ask. Answered by
+    /// [`Reply::Done`].
+    Expire(SessionId),
 }
 
 impl<'a> Request<'a> {
@@ -287,6 +310,7 @@ pub enum Reply<'a> {
         code: ErrorCode,
     },
     MultiRead(Vec<Result<Reply<'a>, ErrorCode>>),
+    Page(Page<'a>),
 }
 
 /// A client's request for a new session, or for the one it had.

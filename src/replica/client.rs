@@ -65,8 +65,6 @@ pub(super) struct Client<T> {
     pub waiting_since: Tick,
     /// The earliest entry that it has in the timer queue.
     pub timer: Tick,
-    /// Its feeds have missed changes, and hear nothing until it is attached again.
-    pub interrupted: bool,
 }
 
 impl<T> Client<T> {
@@ -86,7 +84,6 @@ impl<T> Client<T> {
             probe: 0,
             waiting_since: Tick::default(),
             timer: Tick::NEVER,
-            interrupted: false,
         }
     }
 

@@ -1,15 +1,14 @@
 //! Applying one committed transaction: check the digest, then tell watchers, then the author.
 
-use super::client::Waits;
+use super::client::{Client, Waits};
 use super::front::Front;
 use super::ledger::Ledger;
 use super::shared::State;
-use super::{Departure, Sink};
+use super::{Departure, Sink, feed};
 use crate::model::{
     Body, Error, ErrorCode, EventKind, Perms, Reply, SessionId, Transaction, Write, Zxid, path,
 };
 use crate::tree::{AccessList, CONFIG_PATH, Effect, EffectKind, Effects, Tree};
-use crate::watch::Watcher;
 
 #[inline]
 pub(super) fn decode(zxid: Zxid, payload: &[u8]) -> Result<Transaction<'_>, Error> {
@@ -35,8 +34,11 @@ pub(super) fn commit<T>(
     }
     let mut effects = Effects::new();
     if !ledger.apply(&mut state.tree, zxid, &transaction, &mut effects) {
+        state.history = state.history.empty_after(zxid);
         return Ok(false);
     }
+    state.history.record(&state.tree, &effects);
+    front.told = zxid;
     if !state.watches.get_mut().is_empty() {
         notify(state, front, zxid, &effects, sink);
     }
@@ -117,31 +119,36 @@ fn notify<T>(
     sink: &mut impl Sink<T>,
 ) {
     let watches = state.watches.get_mut();
-    let mut told = Vec::new();
-    for effect in effects {
+    let (mut told, mut owed) = (Vec::new(), Vec::new());
+    for (at, effect) in effects.iter().enumerate() {
         let kind = match effect.kind {
-            EffectKind::Created => EventKind::Created,
-            EffectKind::Deleted => EventKind::Deleted,
-            EffectKind::DataChanged => EventKind::DataChanged,
-            EffectKind::AclChanged => continue,
+            EffectKind::Created => Some(EventKind::Created),
+            EffectKind::Deleted => Some(EventKind::Deleted),
+            EffectKind::DataChanged => Some(EventKind::DataChanged),
+            // Only feeds hear of it.
+            EffectKind::AclChanged => None,
         };
-        let mut tell = |kind: EventKind, path: &str, acl: &AccessList| {
-            watches.trigger(kind, path, &mut told);
-            for &Watcher { client: id, feed } in &told {
-                let client = front.clients.get(&id).filter(|client| !client.interrupted);
-                match feed {
-                    _ if client.is_none_or(|client| {
-                        acl.check(Perms::READ, client.credentials.view()).is_err()
-                    }) => {}
-                    None => sink.event(id, Some(zxid), kind, path),
-                    Some(_) if kind == EventKind::ChildrenChanged => {}
-                    Some(feed) => sink.change(id, feed, zxid, effect),
+        let mut tell = |kind: Option<EventKind>, path: &str, acl: &AccessList| {
+            told.clear();
+            match kind {
+                Some(kind) => watches.trigger(kind, path, &mut told),
+                None => watches.add_lasting(path, true, &mut told),
+            }
+            let may_read =
+                |client: &Client<T>| acl.check(Perms::READ, client.credentials.view()).is_ok();
+            for &watcher in &told {
+                match (watcher.feed, kind) {
+                    _ if !front.clients.get(&watcher.client).is_some_and(may_read) => {}
+                    (None, Some(kind)) => sink.event(watcher.client, Some(zxid), kind, path),
+                    (None, None) | (Some(_), Some(EventKind::ChildrenChanged)) => {}
+                    (Some(_), _) => owed.push((watcher, at)),
                 }
             }
         };
         tell(kind, &effect.path, effect.acl());
         if let Some((parent, acl)) = path::parent(&effect.path).zip(effect.parent_acl()) {
-            tell(EventKind::ChildrenChanged, parent, acl);
+            tell(Some(EventKind::ChildrenChanged), parent, acl);
         }
     }
+    feed::push(state, effects, &mut owed, sink);
 }

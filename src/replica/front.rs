@@ -14,7 +14,7 @@ use super::probes::Probes;
 use super::shared::{Shared, State};
 use super::{Departure, Grant, Options, Sink};
 use crate::model::{
-    Attachment, Body, Connect, Credentials, ErrorCode, Query, Read, Request, SessionId, Tick,
+    Attachment, Body, Connect, Credentials, ErrorCode, Query, Read, Request, SessionId, Tick, Zxid,
 };
 use crate::watch::ClientId;
 use crate::zab::Zab;
@@ -35,6 +35,8 @@ pub(super) struct Front<T> {
     pub probes: Probes,
     timers: BinaryHeap<Reverse<(Tick, ClientId)>>,
     pub now: Tick,
+    /// The last transaction that watchers were told of.
+    pub told: Zxid,
     leaderless_since: Option<Tick>,
     /// How long a new connection waits for an election before it is sent elsewhere.
     patience: Duration,
@@ -55,6 +57,7 @@ impl<T> Front<T> {
             probes: Probes::default(),
             timers: BinaryHeap::new(),
             now,
+            told: Zxid::ZERO,
             leaderless_since: Some(now),
             patience: options.zab.tuning.election_timeout * 2,
             session_timeouts: (options.min_session_timeout, options.max_session_timeout),
@@ -123,9 +126,6 @@ impl<T> Front<T> {
         self.attached.insert(session, id);
         (client.stage, client.writes_sent, client.probe) = (Stage::Attached, 0, 0);
         if client.channel == Channel::Embedded {
-            if std::mem::take(&mut client.interrupted) && asked != SessionId::NONE {
-                sink.feeds_interrupted(id);
-            }
             sink.lease(id, client.lease_until());
         }
         // Last, since the program may go on as soon as it hears this.
@@ -172,8 +172,9 @@ impl<T> Front<T> {
             Departure::Expired | Departure::Closed => ErrorCode::SessionExpired,
             _ => ErrorCode::ConnectionLoss,
         };
-        if is_embedded {
-            sink.lease(id, Tick(0));
+        if is_embedded && comes_back {
+            sink.suspended(id, self.told);
+            state.watches.lock().remove_client(id);
         }
         self.detach(id, |tag| {
             if is_embedded {
@@ -221,7 +222,6 @@ impl<T> Front<T> {
         let mut ids: Vec<_> = self.clients.keys().copied().collect();
         ids.sort_unstable();
         for id in ids {
-            self.clients.entry(id).and_modify(|client| client.interrupted = true);
             self.dismiss(id, Departure::StateReplaced, state, sink);
         }
     }
@@ -430,6 +430,7 @@ fn route<'a, T>(
             client.stage = Stage::Closing;
             Route::Leader(Intent::Body(Body::EndSession(client.connect.session)))
         }
+        Request::Expire(session) => Route::Leader(Intent::Body(Body::EndSession(session))),
         Request::Auth { scheme, secret } => {
             let outcome = client.credentials.authenticate(&scheme, &secret, super_digest);
             Route::Here(Read {

@@ -8,6 +8,7 @@ mod client;
 mod commit;
 mod court;
 mod expiry;
+mod feed;
 mod forward;
 mod front;
 mod integrity;
@@ -21,6 +22,7 @@ mod sink;
 mod storage;
 pub mod verify;
 
+use std::mem::replace;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -38,13 +40,15 @@ pub use self::reconfig::members_after;
 pub use self::reseed::reseed;
 pub use self::shared::{Reader, Shared, State};
 pub use self::sink::{Departure, Grant, Sink};
-pub use self::storage::{NoSnapshot, OnDamage, Recovered, recover, write_snapshot};
+pub use self::storage::{
+    NoSnapshot, OnDamage, Recovered, recover, recover_with_history, write_snapshot,
+};
 use crate::model::{
     Connect, Credentials, DigestSettings, Error, ErrorCode, Now, Request, ServerId, Tick,
     Transaction, Zxid,
 };
 use crate::tree::{Loader, Tree, View};
-use crate::watch::ClientId;
+use crate::watch::{ClientId, History};
 use crate::zab::{self, DiskEvent, Event, Message, Output, Service, Stored, Zab};
 
 /// What a record costs to replay beyond its bytes, in bytes, when deciding on a snapshot.
@@ -98,7 +102,11 @@ impl<T> Replica<T> {
         let committed = recovered.stored.committed;
         let mut replica = Self {
             zab: start_zab(&options, recovered.stored, &recovered.tree, &mut random, now),
-            shared: Arc::new(Shared::new(recovered.tree, options.max_watches_per_client)),
+            shared: Arc::new(Shared::new(
+                recovered.tree,
+                recovered.history,
+                options.max_watches_per_client,
+            )),
             front: Front::new(&options, front_seed, now.tick),
             service: None,
             ledger: Ledger::default(),
@@ -189,7 +197,7 @@ impl<T> Replica<T> {
             start_zab(&self.options, recovered.stored, &recovered.tree, &mut self.random, self.now);
         (self.journal_growth, self.has_view_out, self.failure) =
             (recovered.journal_growth, false, None);
-        self.replace_tree(recovered.tree);
+        self.replace_tree(recovered.tree, recovered.history);
         self.take_ledger(recovered.ledger, committed);
     }
 
@@ -202,8 +210,10 @@ impl<T> Replica<T> {
         self.integrity.note_rebuilt(through, self.now.tick);
     }
 
-    fn replace_tree(&mut self, tree: Tree) {
-        let former = std::mem::replace(&mut self.shared.write().tree, tree);
+    fn replace_tree(&mut self, tree: Tree, history: History) {
+        let mut state = self.shared.write();
+        let former = (replace(&mut state.tree, tree), replace(&mut state.history, history));
+        drop(state);
         // Freeing a large tree is no reason to hold the lock.
         drop(former);
     }
@@ -464,7 +474,8 @@ impl<T> Replica<T> {
                 self.shared.write().withdrawn = true;
                 self.front.on_state_replaced(&self.shared.inspect(), sink);
                 let zxid = tree.zxid();
-                self.replace_tree(tree);
+                let history = self.shared.inspect().history.empty_after(zxid);
+                self.replace_tree(tree, history);
                 self.take_ledger(Ledger::default(), zxid);
                 self.follow_ledger(sink);
             }

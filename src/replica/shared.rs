@@ -7,11 +7,11 @@ use parking_lot::Mutex;
 
 use crate::model::ErrorCode::{self, *};
 use crate::model::{
-    CredentialsRef, EventKind, FeedId, Perms, Query, Read, Reply, SessionId, SetWatches,
-    WatchKinds, path,
+    CredentialsRef, EventKind, FeedId, Perms, Query, Read, Reply, SessionId, SetWatches, Stat,
+    Value, WatchKinds, path,
 };
 use crate::tree::{Tree, Znode};
-use crate::watch::{ClientId, Watcher, Watches};
+use crate::watch::{ClientId, History, PAGE_BYTES, Watcher, Watches};
 
 /// The most that one multiRead may be answered with.
 const MULTI_READ_BYTES: usize = 32 << 20;
@@ -22,6 +22,7 @@ pub struct Shared(ShardedLock<State>);
 
 pub struct State {
     pub tree: Tree,
+    pub history: History,
     pub watches: Mutex<Watches>,
     /// Nothing may be read: the tree is wrong, or behind what clients have seen.
     pub(super) withdrawn: bool,
@@ -37,9 +38,10 @@ pub struct Reader<'a> {
 }
 
 impl Shared {
-    pub(super) fn new(tree: Tree, max_watches_per_client: usize) -> Self {
+    pub(super) fn new(tree: Tree, history: History, max_watches_per_client: usize) -> Self {
         Self(ShardedLock::new(State {
             tree,
+            history,
             watches: Mutex::default(),
             withdrawn: false,
             max_watches_per_client,
@@ -130,10 +132,7 @@ impl State {
                 Reply::Identities(who.credentials.iter().map(user).collect())
             }
             Query::AddWatch(kinds) => self.watch(who, None, path, kinds).map(|()| Reply::Done)?,
-            Query::Feed { id, recursive } => {
-                let kinds = if recursive { WatchKinds::RECURSIVE } else { WatchKinds::PERSISTENT };
-                self.watch(who, Some(id), path, kinds).map(|()| Reply::Done)?
-            }
+            Query::Feed(ref query) => Reply::Page(self.answer_feed(who, path, **query)?),
             Query::CheckWatches(kinds) | Query::RemoveWatches(kinds) => {
                 let (mut watches, watcher) =
                     (self.watches.lock(), Watcher { client: who.client, feed: None });
@@ -168,6 +167,12 @@ impl State {
         })
     }
 
+    /// As a [`Query::Data`] that sets no watch, but with no copy of the data.
+    #[inline]
+    pub fn share(&self, who: Reader<'_>, path: &str) -> Result<(Value, Stat), ErrorCode> {
+        self.readable(path, who).map(|znode| (znode.value(), znode.stat()))
+    }
+
     /// About how large the answer to `read` would be now.
     pub(super) fn answer_size(&self, read: &Read<'_>) -> usize {
         let znode = || self.tree.get(&read.path);
@@ -181,6 +186,7 @@ impl State {
             Query::Multi(parts) => parts.iter().map(|part| 128 + self.answer_size(part)).sum(),
             // Counting is costly too, so only a few of these may be answered in one go.
             Query::SetWatches(_) | Query::Ephemerals | Query::DescendantCount => 128 << 10,
+            Query::Feed(_) => PAGE_BYTES,
             _ => 0,
         }
     }
@@ -191,7 +197,7 @@ impl State {
         znode.acl().check(Perms::READ, who.credentials).map(|()| znode)
     }
 
-    fn watch(
+    pub(super) fn watch(
         &self,
         who: Reader<'_>,
         feed: Option<FeedId>,

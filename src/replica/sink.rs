@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use crate::model::{ErrorCode, EventKind, FeedId, Password, Reply, SessionId, Tick, Zxid};
-use crate::tree::Effect;
+use crate::model::{ErrorCode, EventKind, FeedId, Page, Password, Reply, SessionId, Tick, Zxid};
+
 use crate::watch::ClientId;
 
 /// A session, attached to this server.
@@ -48,15 +48,18 @@ pub trait Sink<T> {
     /// One of ZooKeeper's watches fired. `zxid` is unknown for one that fires as it is restored.
     fn event(&mut self, client: ClientId, zxid: Option<Zxid>, kind: EventKind, path: &str);
 
-    fn change(&mut self, client: ClientId, feed: FeedId, zxid: Zxid, effect: &Effect<'_>);
+    fn page(&mut self, client: ClientId, feed: FeedId, page: &Page<'_>);
+
+    /// Whether so much is waiting to reach `client` that its feeds should pause.
+    fn is_backed_up(&self, client: ClientId) -> bool;
 
     /// The replica has forgotten `client`.
     fn departed(&mut self, client: ClientId, why: Departure);
 
     /// An embedded client may read the tree by itself until then: its session cannot have expired.
-    /// `Tick(0)` says that it is suspended until it is attached again.
     fn lease(&mut self, client: ClientId, until: Tick);
 
-    /// An embedded client's feeds have missed changes, because the state was replaced.
-    fn feeds_interrupted(&mut self, client: ClientId);
+    /// An embedded client's lease is over until it is attached again. Its watches and feeds are
+    /// forgotten, as a lost connection's are, having heard of all up to `seen`.
+    fn suspended(&mut self, client: ClientId, seen: Zxid);
 }

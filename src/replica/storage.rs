@@ -6,6 +6,7 @@ use super::ledger::Ledger;
 use crate::journal::{self, Disk, Journal, Restore, SnapshotWriter};
 use crate::model::{Error, ErrorCode, Membership, Result, ServerId, Zxid};
 use crate::tree::{Effects, Loader, SnapshotError, Tree, View};
+use crate::watch::History;
 use crate::zab::Stored;
 
 /// What a replica starts from. The default is an empty directory's.
@@ -14,6 +15,7 @@ pub struct Recovered {
     pub stored: Stored,
     /// As of `stored.committed`.
     pub tree: Tree,
+    pub history: History,
     pub ledger: Ledger,
     pub journal_growth: u64,
 }
@@ -44,7 +46,21 @@ pub fn recover<D: Disk>(
     options: &journal::Options,
     on_damage: OnDamage,
 ) -> Result<(Journal<D>, Recovered)> {
-    let mut rebuild = Rebuild { refuses_all: on_damage == OnDamage::Discard, ..Rebuild::default() };
+    recover_with_history(disk, options, on_damage, 0)
+}
+
+/// As [`recover`], keeping that much of the latest changes for feeds.
+pub fn recover_with_history<D: Disk>(
+    disk: &D,
+    options: &journal::Options,
+    on_damage: OnDamage,
+    history_bytes: usize,
+) -> Result<(Journal<D>, Recovered)> {
+    let mut rebuild = Rebuild {
+        refuses_all: on_damage == OnDamage::Discard,
+        history: History::new(history_bytes),
+        ..Rebuild::default()
+    };
     let salvage = |rebuild: &mut Rebuild| Journal::salvage(disk.clone(), *options, rebuild);
     let opened = match on_damage {
         OnDamage::Discard => salvage(&mut rebuild),
@@ -58,13 +74,14 @@ pub fn recover<D: Disk>(
         }
         opened => opened?,
     };
-    let Rebuild { tree, ledger, journal_growth, .. } = rebuild;
-    Ok((journal, Recovered { stored, tree, ledger, journal_growth }))
+    let Rebuild { tree, history, ledger, journal_growth, .. } = rebuild;
+    Ok((journal, Recovered { stored, tree, history, ledger, journal_growth }))
 }
 
 #[derive(Default)]
 pub(super) struct Rebuild {
     pub tree: Tree,
+    history: History,
     loader: Option<Loader>,
     journal_growth: u64,
     pub ledger: Ledger,
@@ -79,12 +96,13 @@ impl Rebuild {
 
 impl Restore for Rebuild {
     fn reset(&mut self) {
-        *self = Self { refuses_all: self.refuses_all, ..Self::default() };
+        let history = self.history.empty_after(Zxid::ZERO);
+        *self = Self { refuses_all: self.refuses_all, history, ..Self::default() };
     }
 
     fn begin_snapshot(&mut self, zxid: Zxid) {
         self.reset();
-        self.loader = Some(Loader::new(zxid));
+        (self.loader, self.history) = (Some(Loader::new(zxid)), self.history.empty_after(zxid));
     }
 
     fn snapshot_block(&mut self, block: &[u8]) -> Result<(), String> {
@@ -110,7 +128,12 @@ impl Restore for Rebuild {
         self.check_wanted()?;
         self.journal_growth += (payload.len() + RECORD_WEIGHT) as u64;
         let transaction = decode(zxid, payload).map_err(|error| error.to_string())?;
-        self.ledger.apply(&mut self.tree, zxid, &transaction, &mut Effects::new());
+        let mut effects = Effects::new();
+        if self.ledger.apply(&mut self.tree, zxid, &transaction, &mut effects) {
+            self.history.record(&self.tree, &effects);
+        } else {
+            self.history = self.history.empty_after(zxid);
+        }
         Ok(())
     }
 }

@@ -167,7 +167,8 @@ impl ClientPort<'_> {
         let request = wire::decode_connect(body)
             .map_err(|error| format!("its connect request is {error}"))?;
         if let Some(connection) = self.outlets.connections.get_mut(id) {
-            connection.stage = Stage::InSession { read_only: request.read_only };
+            let extended = request.is_extended.then_some(self.settings.max_request_bytes);
+            connection.stage = Stage::InSession { read_only: request.read_only, extended };
             let credentials = Credentials::of_address(connection.address.ip());
             self.replica.connect(id, Channel::Network, request.connect, credentials);
         }

@@ -9,7 +9,7 @@ use ahash::HashMap;
 
 use super::outlets::Replica;
 use super::socket::Socket;
-use crate::model::{ErrorCode, EventKind, Reply, Tick, Zxid};
+use crate::model::{ErrorCode, EventKind, FeedId, Page, Reply, Tick, Zxid};
 use crate::replica::{Departure, Grant};
 use crate::watch::ClientId;
 use crate::wire;
@@ -18,6 +18,8 @@ use crate::wire;
 const GRACE: Duration = Duration::from_secs(10);
 /// A client with this much unsent gets no further request read.
 const PAUSE_OUTPUT_BYTES: usize = 1 << 20;
+/// One with this much has its feeds paused; they catch up from the history.
+const BACKED_UP_BYTES: usize = 4 << 20;
 /// One with this much is dropped. Only events can pile up so far.
 const MAX_OUTPUT_BYTES: usize = 64 << 20;
 const READ_BYTES: usize = 256 << 10;
@@ -28,8 +30,8 @@ const POOLED_BUFFER_BYTES: usize = 4 << 20;
 pub(super) enum Stage {
     /// Awaiting a connect request or a status word.
     Opening,
-    /// The field is that of its connect request.
-    InSession { read_only: Option<bool> },
+    /// The fields are for the reply to its connect request.
+    InSession { read_only: Option<bool>, extended: Option<usize> },
     /// Sending what is left, and discarding input: closing on unread input would reset the
     /// connection, and the client could lose its last reply.
     Draining,
@@ -282,11 +284,12 @@ impl Connections {
         else {
             return;
         };
-        let Stage::InSession { read_only } = connection.stage else { return };
+        let Stage::InSession { read_only, extended } = connection.stage else { return };
         connection.gives_up_at = Tick::NEVER;
         if let Some(out) = self.output(id) {
             let granted = grant.map(|grant| (grant.session, grant.password, grant.timeout));
-            wire::encode_connect_reply(out, granted, read_only.map(|_| false));
+            let read_only = read_only.map(|_| false);
+            wire::encode_connect_reply(out, &wire::ConnectReply { granted, read_only, extended });
         }
     }
 
@@ -316,6 +319,16 @@ impl Connections {
         if let Some(out) = self.output(id) {
             wire::encode_event(out, zxid, kind, path);
         }
+    }
+
+    pub fn page(&mut self, id: ClientId, feed: FeedId, page: &Page<'_>) {
+        if let Some(out) = self.output(id) {
+            wire::encode_push(out, feed, page);
+        }
+    }
+
+    pub fn is_backed_up(&self, id: ClientId) -> bool {
+        self.all.get(&id).is_some_and(|connection| connection.unsent() > BACKED_UP_BYTES)
     }
 
     pub fn flush_all(&mut self, replica: &mut Replica) {

@@ -49,12 +49,13 @@ pub(super) struct Storage {
     pub data_directory: PathBuf,
     pub options: journal::Options,
     pub on_damage: OnDamage,
+    pub history_bytes: usize,
 }
 
 impl Storage {
     pub fn open(&mut self) -> Result<(Journal<FileDisk>, Recovered)> {
         self.draw_salt()?;
-        replica::recover(&self.disk, &self.options, self.on_damage)
+        replica::recover_with_history(&self.disk, &self.options, self.on_damage, self.history_bytes)
     }
 
     /// Before each opening, so that no salt comes back with a recycled file.

@@ -2,60 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
-use std::time::Duration;
 
+use super::host::{Command, Completion, Errand, Host, Unheeded};
 use super::outlets::{Outlets, Replica, Tag};
-use crate::model::{Connect, Credentials, ErrorCode, FeedId, Reply, Request, Tick, Zxid};
+use crate::model::{Connect, ErrorCode, Request, Tick, Zxid};
 use crate::replica::{Channel, Departure, Grant};
-use crate::tree::Effect;
+
 use crate::watch::ClientId;
-
-/// A session's end of the engine. It is called on the engine's thread, with the tree locked, so it
-/// must only store and queue: never block, and never run the program's code.
-pub trait Host: Send + Sync {
-    fn attached(&self, grant: Grant);
-    /// The session may read the tree by itself until then.
-    fn lease(&self, until: Tick);
-    fn change(&self, feed: FeedId, zxid: Zxid, effect: &Effect<'_>);
-    fn feeds_interrupted(&self);
-    /// Nothing follows this. `code` is what further calls should fail with.
-    fn ended(&self, code: ErrorCode);
-}
-
-/// Takes a request's result, under the same rules as a [`Host`]. If the engine stops with the
-/// outcome unknown, it is dropped instead.
-pub trait Completion: Send {
-    fn complete(self: Box<Self>, result: Result<&Reply<'_>, ErrorCode>);
-}
-
-pub enum Command {
-    Connect {
-        timeout: Duration,
-        credentials: Credentials,
-        host: Arc<dyn Host>,
-    },
-    Submit(Request<'static>, Box<dyn Completion>),
-    /// Ends the session after the requests before this. With no leader, it is left to expire.
-    Close,
-}
-
-impl Command {
-    /// The engine will never see it.
-    pub(super) fn refuse(self, code: ErrorCode) {
-        match self {
-            Self::Connect { host, .. } => host.ended(code),
-            Self::Submit(_, completion) => completion.complete(Err(code)),
-            Self::Close => {}
-        }
-    }
-}
-
-/// The end of the session is reported through its host.
-struct Unheeded;
-
-impl Completion for Unheeded {
-    fn complete(self: Box<Self>, _: Result<&Reply<'_>, ErrorCode>) {}
-}
 
 struct Hosted {
     host: Arc<dyn Host>,
@@ -64,12 +17,11 @@ struct Hosted {
     is_suspended: bool,
     is_closing: bool,
     /// Requests that the replica has yet to take.
-    backlog: VecDeque<(Request<'static>, Box<dyn Completion>)>,
+    backlog: VecDeque<Errand>,
 }
 
 impl Hosted {
     fn end(self, code: ErrorCode) {
-        self.host.lease(Tick(0));
         self.backlog.into_iter().for_each(|(_, completion)| completion.complete(Err(code)));
         self.host.ended(code);
     }
@@ -95,14 +47,27 @@ impl Embedded {
         self.sessions.get(&client).map(|session| &*session.host)
     }
 
+    pub fn attached(&mut self, client: ClientId, grant: Grant) {
+        if let Some(session) = self.sessions.get_mut(&client) {
+            session.is_suspended = false;
+            let first = session.host.clone().attached(grant);
+            first.into_iter().rev().for_each(|errand| session.backlog.push_front(errand));
+            self.waiting.insert(client);
+        }
+    }
+
     pub fn lease(&mut self, client: ClientId, until: Tick) {
         if let Some(session) = self.sessions.get_mut(&client) {
-            session.is_suspended = until == Tick(0);
             session.patient_until = session.patient_until.max(until);
             session.host.lease(until);
-            if session.is_closing {
-                self.waiting.insert(client);
-            }
+        }
+    }
+
+    pub fn suspended(&mut self, client: ClientId, seen: Zxid) {
+        if let Some(session) = self.sessions.get_mut(&client) {
+            session.is_suspended = true;
+            session.host.suspended(seen);
+            self.waiting.insert(client);
         }
     }
 
@@ -115,7 +80,6 @@ impl Embedded {
 
     pub fn end_all(&mut self, code: ErrorCode, replica: &mut Replica) {
         for (client, session) in std::mem::take(&mut self.sessions) {
-            session.host.lease(Tick(0));
             replica.disconnect(client);
             session.end(code);
         }

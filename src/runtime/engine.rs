@@ -184,6 +184,7 @@ impl Engine {
                 (_, Some(_)) => command.refuse(ErrorCode::Closed),
                 _ => outlets.embedded.handle(client, command, replica),
             },
+            Letter::CutOff(unreachable) => peers.cut_off(unreachable, replica, outlets),
             Letter::Stop => {
                 run.stops_at = Some(run.now + settings.election_timeout * 2);
                 outlets.embedded.close_all();

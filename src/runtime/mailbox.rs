@@ -10,8 +10,8 @@ use parking_lot::Mutex;
 use tokio::net::TcpStream;
 
 use super::disk::DiskNews;
-use super::embedded::Command;
 use super::handshake::Peer;
+use super::host::Command;
 use crate::model::ServerId;
 use crate::watch::ClientId;
 
@@ -33,6 +33,8 @@ pub(super) enum Letter {
     DialFailed(ServerId, std::io::Error),
     Disk(DiskNews),
     Command(ClientId, Command),
+    /// For tests: from now on, these are the peers that cannot be reached.
+    CutOff(Vec<ServerId>),
     Stop,
 }
 

@@ -8,11 +8,14 @@ mod embedded;
 mod engine;
 mod evidence;
 mod handshake;
+mod host;
 pub mod link;
+pub mod log;
 mod mailbox;
 pub mod offline;
 mod outlets;
 mod peers;
+pub mod remote;
 mod socket;
 mod status;
 pub(crate) mod sys;
@@ -23,23 +26,26 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::thread::JoinHandle;
 use std::time::Duration;
 
+use once_cell::sync::OnceCell;
 use parking_lot::Mutex;
 
 pub use self::clock::Clock;
 use self::disk::{DiskThread, Storage};
-pub use self::embedded::{Command, Completion, Host};
 use self::engine::Engine;
 use self::handshake::Identity;
+pub use self::host::{Command, Completion, Errand, Host, Unheeded};
 use self::mailbox::{Letter, Mailbox};
 use self::outlets::{Outlets, Replica};
 use self::peers::Peers;
+#[cfg(feature = "testing")]
+pub(crate) use self::socket::reserve_port;
 use self::status::Standing;
 pub use self::status::{Role, ServerEvent, Status};
 use crate::config::Settings;
 use crate::journal::{self, FileDisk};
 use crate::model::{Error, ErrorCode, Membership, Result, ServerId, Zxid};
 use crate::replica::{self, OnDamage, Recovered, Shared};
-use crate::watch::ClientId;
+use crate::watch::{ClientId, History};
 use crate::zab;
 
 /// How long stopping waits for a name look-up that hangs.
@@ -52,6 +58,7 @@ pub struct Handle {
     pub shared: Arc<Shared>,
     pub client_address: Option<SocketAddr>,
     mailbox: Arc<Mailbox>,
+    runtime: OnceCell<tokio::runtime::Handle>,
     standing: Mutex<Standing>,
     clients: AtomicU64,
 }
@@ -72,6 +79,15 @@ impl Handle {
     /// The engine's thread ends once it has closed its sessions, its ports and its directory.
     pub fn stop(&self) {
         self.mailbox.post(Letter::Stop);
+    }
+
+    /// Runs small tasks between the engine's turns, until it stops.
+    pub fn runtime(&self) -> &tokio::runtime::Handle {
+        self.runtime.get().expect("set before `start` returns")
+    }
+
+    pub fn cut_off(&self, unreachable: Vec<ServerId>) {
+        self.mailbox.post(Letter::CutOff(unreachable));
     }
 
     pub fn failure(&self) -> Option<Error> {
@@ -113,7 +129,10 @@ pub fn start(
         .transpose()?;
     let (journal, recovered) =
         storage.as_mut().map(Storage::open).transpose().map_err(with_remedy)?.unzip();
-    let recovered = recovered.unwrap_or_default();
+    let recovered = recovered.unwrap_or_else(|| Recovered {
+        history: History::new(settings.history_bytes),
+        ..Recovered::default()
+    });
     if let Some(dirs) = &settings.dirs {
         match recovered.stored.history.last() {
             Zxid::ZERO => {
@@ -139,6 +158,7 @@ pub fn start(
             .transpose()
             .map_err(system_error)?,
         mailbox: mailbox.clone(),
+        runtime: OnceCell::new(),
         standing: Mutex::default(),
         clients: AtomicU64::default(),
     });
@@ -188,6 +208,7 @@ fn launch(
         .thread_name("zoolet-lookup")
         .build()?;
     let entered = runtime.enter();
+    engine.handle.runtime.get_or_init(|| runtime.handle().clone());
     if let Some(listener) = peers {
         engine.peers.listen(listener.try_into()?);
     }
@@ -213,7 +234,7 @@ fn with_remedy(error: Error) -> Error {
     }
 }
 
-fn system_error(error: std::io::Error) -> Error {
+pub(crate) fn system_error(error: std::io::Error) -> Error {
     Error::new(ErrorCode::SystemError, error.to_string())
 }
 
@@ -244,6 +265,7 @@ fn open_storage(settings: &Settings) -> Result<Option<Storage>> {
         data_directory: dirs.data.clone(),
         options: journal_options(settings),
         on_damage: OnDamage::among(&settings.membership, settings.id),
+        history_bytes: settings.history_bytes,
     }))
 }
 

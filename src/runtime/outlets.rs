@@ -1,10 +1,11 @@
 //! Routes what the replica has to say to the connection or the embedded session it is meant for.
 
 use super::connections::Connections;
-use super::embedded::{Completion, Embedded};
-use crate::model::{ErrorCode, EventKind, FeedId, Reply, Tick, Zxid};
+use super::embedded::Embedded;
+use super::host::Completion;
+use crate::model::{ErrorCode, EventKind, FeedId, Page, Reply, Tick, Zxid};
 use crate::replica::{Departure, Grant, Sink};
-use crate::tree::Effect;
+
 use crate::watch::ClientId;
 use crate::wire;
 
@@ -24,7 +25,7 @@ pub(super) struct Outlets {
 impl Sink<Tag> for Outlets {
     fn attached(&mut self, client: ClientId, grant: Grant) {
         self.connections.attached(client, grant);
-        self.embedded.host(client).inspect(|host| host.attached(grant));
+        self.embedded.attached(client, grant);
     }
 
     #[inline]
@@ -44,11 +45,21 @@ impl Sink<Tag> for Outlets {
     }
 
     fn event(&mut self, client: ClientId, zxid: Option<Zxid>, kind: EventKind, path: &str) {
-        self.connections.event(client, zxid, kind, path);
+        match self.embedded.host(client) {
+            Some(host) => host.event(zxid, kind, path),
+            None => self.connections.event(client, zxid, kind, path),
+        }
     }
 
-    fn change(&mut self, client: ClientId, feed: FeedId, zxid: Zxid, effect: &Effect<'_>) {
-        self.embedded.host(client).inspect(|host| host.change(feed, zxid, effect));
+    fn page(&mut self, client: ClientId, feed: FeedId, page: &Page<'_>) {
+        match self.embedded.host(client) {
+            Some(host) => host.page(feed, page),
+            None => self.connections.page(client, feed, page),
+        }
+    }
+
+    fn is_backed_up(&self, client: ClientId) -> bool {
+        self.connections.is_backed_up(client)
     }
 
     fn departed(&mut self, client: ClientId, why: Departure) {
@@ -60,7 +71,7 @@ impl Sink<Tag> for Outlets {
         self.embedded.lease(client, until);
     }
 
-    fn feeds_interrupted(&mut self, client: ClientId) {
-        self.embedded.host(client).inspect(|host| host.feeds_interrupted());
+    fn suspended(&mut self, client: ClientId, seen: Zxid) {
+        self.embedded.suspended(client, seen);
     }
 }

@@ -57,6 +57,8 @@ pub(super) struct Peers {
     links: BTreeMap<ServerId, Linked>,
     dials: BTreeMap<ServerId, Dial>,
     next_dial: Tick,
+    /// Those that a test has put out of reach.
+    unreachable: Vec<ServerId>,
 }
 
 impl Peers {
@@ -68,6 +70,7 @@ impl Peers {
             links: BTreeMap::new(),
             dials: BTreeMap::new(),
             next_dial: Tick::NEVER,
+            unreachable: Vec::new(),
         }
     }
 
@@ -150,7 +153,7 @@ impl Peers {
             .links
             .get(&peer)
             .is_some_and(|held| held.dialler > dialler && now.since(held.since) < DIAL_RACE);
-        if !loses && replica.failure().is_none() {
+        if !loses && !self.unreachable.contains(&peer) && replica.failure().is_none() {
             let link = Link::new(Socket::new(stream, self.mailbox.waker(SocketId::Peer(peer))));
             self.links.insert(
                 peer,
@@ -208,6 +211,19 @@ impl Peers {
         }
         self.close(peer);
         replica.handle_link_closed(peer, outlets);
+    }
+
+    pub fn cut_off(&mut self, peers: Vec<ServerId>, replica: &mut Replica, outlets: &mut Outlets) {
+        for peer in &peers {
+            if self.links.contains_key(peer) {
+                self.lose(*peer, &io::Error::other("partitioned"), replica, outlets);
+            }
+        }
+        // Dials that were turned away are no reason to be slow about the next.
+        for dial in self.dials.values_mut().filter(|dial| dial.next != Tick::NEVER) {
+            *dial = Dial::default();
+        }
+        self.unreachable = peers;
     }
 
     pub fn close(&mut self, peer: ServerId) {

@@ -84,6 +84,17 @@ pub(super) fn resolve(address: &Address, purpose: &str) -> Result<SocketAddr> {
     found.map_err(|error| cannot_listen(address, purpose, &error))
 }
 
+/// A free port on the loopback interface. Until this is dropped the system gives it to nobody
+/// else, but [`listen`] can have it, again and again.
+#[cfg(feature = "testing")]
+pub(crate) fn reserve_port() -> io::Result<(socket2::Socket, SocketAddr)> {
+    let socket = socket2::Socket::new(Domain::IPV4, Type::STREAM, None)?;
+    socket.set_reuse_address(true)?;
+    socket.bind(&SocketAddr::from(([127, 0, 0, 1], 0)).into())?;
+    let address = socket.local_addr()?.as_socket().ok_or(io::ErrorKind::AddrNotAvailable)?;
+    Ok((socket, address))
+}
+
 pub(super) fn listen(address: SocketAddr, purpose: &str) -> Result<std::net::TcpListener> {
     let open = || {
         let socket = socket2::Socket::new(Domain::for_address(address), Type::STREAM, None)?;

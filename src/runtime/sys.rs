@@ -6,6 +6,9 @@ use std::mem::MaybeUninit;
 use std::thread::{Builder, JoinHandle};
 use std::{io, ptr};
 
+use tracing::Dispatch;
+use tracing::subscriber::NoSubscriber;
+
 use crate::model::{Error, ErrorCode, Result};
 
 /// Starts a thread that takes none of the host's signals. That includes SIGPIPE, which a vectored
@@ -24,7 +27,12 @@ pub fn spawn<T: Send + 'static>(
         }
         libc::pthread_sigmask(libc::SIG_SETMASK, blocked.as_ptr(), former.as_mut_ptr());
     }
-    let spawned = Builder::new().name(name.into()).spawn(work);
+    // A server's threads log to wherever the thread that opened it did.
+    let log = tracing::dispatcher::get_default(Dispatch::clone);
+    let spawned = Builder::new().name(name.into()).spawn(move || {
+        let _scope = (!log.is::<NoSubscriber>()).then(|| tracing::dispatcher::set_default(&log));
+        work()
+    });
     // SAFETY: the call above filled `former`; it can fail only for a bad first argument.
     unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, former.as_ptr(), ptr::null_mut()) };
     spawned.map_err(|error| {

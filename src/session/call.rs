@@ -2,53 +2,97 @@
 
 use std::pin::Pin;
 use std::sync::Arc;
-use std::task::{Context, Poll, Waker};
-use std::time::Duration;
+use std::task::{Context, Poll, Wake, Waker};
+use std::thread::{self, Thread};
+use std::time::{Duration, Instant};
 
-use parking_lot::{Condvar, Mutex};
+use futures_lite::future;
+use parking_lot::Mutex;
+use tokio::runtime;
+use tokio_util::task::AbortOnDropHandle;
 
 use crate::model::{Error, ErrorCode, Result};
 
 /// An operation that is under way, or done: `.await` it, on any executor, or [`Call::wait`] for it.
 ///
-/// The operation starts when the call is made, so a session's calls take effect in the order in
-/// which they were made, and many can be in flight. Dropping a call does not cancel it.
-#[must_use = "the operation goes ahead, but its result is lost; use `.wait()` or `.await`"]
+/// One of ZooKeeper's own operations starts when the call is made, so a session's calls take effect
+/// in the order in which they were made, and many can be in flight. Dropping it does not cancel it.
+///
+/// One of several steps, such as a recursive delete or a recipe's, runs only while it is waited
+/// for, on the waiting thread. Dropping it cancels the steps that are left, and takes it out of any
+/// lock's queue.
+#[must_use = "use `.wait()` or `.await`"]
 pub struct Call<T>(Progress<T>);
 
 enum Progress<T> {
     Done(Option<Result<T>>),
     Pending(Arc<Slot<T>>),
+    Steps(Pin<Box<dyn Future<Output = Result<T>> + Send>>, Timers),
 }
 
 struct Slot<T> {
     state: Mutex<(Option<Result<T>>, Option<Waker>)>,
-    filled: Condvar,
+    timers: Timers,
+}
+
+/// Timers that work on any executor, or none: they run on the thread that carries the session.
+#[derive(Clone)]
+pub(crate) struct Timers(pub runtime::Handle);
+
+impl Timers {
+    /// Never ends if that thread does first, since every call then fails by itself.
+    pub async fn sleep(self, span: Duration) {
+        let sleep = self.0.spawn(async move { tokio::time::sleep(span).await });
+        if AbortOnDropHandle::new(sleep).await.is_err() {
+            future::pending().await
+        }
+    }
 }
 
 /// The other end of a [`Call`].
 pub(super) struct Promise<T>(Arc<Slot<T>>);
 
 impl<T> Promise<T> {
-    pub fn new() -> (Self, Call<T>) {
-        let slot = Arc::new(Slot { state: Mutex::new((None, None)), filled: Condvar::new() });
+    pub fn new(timers: Timers) -> (Self, Call<T>) {
+        let slot = Arc::new(Slot { state: Mutex::new((None, None)), timers });
         (Self(slot.clone()), Call(Progress::Pending(slot)))
     }
 
     pub fn keep(self, result: Result<T>) {
         let (_, waker) = std::mem::replace(&mut *self.0.state.lock(), (Some(result), None));
-        self.0.filled.notify_one();
         waker.into_iter().for_each(Waker::wake);
+    }
+}
+
+struct Unpark(Thread);
+
+impl Wake for Unpark {
+    fn wake(self: Arc<Self>) {
+        self.0.unpark();
     }
 }
 
 impl<T> Call<T> {
     #[inline]
-    pub(super) fn done(result: Result<T>) -> Self {
+    pub(crate) fn done(result: Result<T>) -> Self {
         Self(Progress::Done(Some(result)))
     }
 
-    /// Blocks until the result is there. A watch's callback may do so.
+    pub(crate) fn of_steps(
+        timers: Timers,
+        steps: impl Future<Output = Result<T>> + Send + 'static,
+    ) -> Self {
+        Self(Progress::Steps(Box::pin(steps), timers))
+    }
+
+    /// Whether it was answered at once, as a read from this process's memory is. Waiting for it
+    /// then takes no time.
+    #[inline]
+    pub fn is_immediate(&self) -> bool {
+        matches!(self.0, Progress::Done(_))
+    }
+
+    /// Blocks until the result is there. A callback may do so.
     #[inline]
     pub fn wait(mut self) -> Result<T> {
         loop {
@@ -60,21 +104,68 @@ impl<T> Call<T> {
 
     /// As [`Call::wait`], but gives [`ErrorCode::OperationTimeout`] after `timeout`. A write may
     /// still happen after that.
+    #[inline]
     pub fn wait_timeout(mut self, timeout: Duration) -> Result<T> {
-        self.wait_for(timeout).unwrap_or_else(|| Err(ErrorCode::OperationTimeout.into()))
+        self.wait_for(timeout).unwrap_or_else(|| Err(timed_out(timeout)))
     }
 
     /// The result, if it comes within `timeout`; if not, the call can be waited for again.
     #[inline]
     pub fn wait_for(&mut self, timeout: Duration) -> Option<Result<T>> {
-        if let Progress::Pending(slot) = &self.0 {
-            let mut state = slot.state.lock();
-            slot.filled.wait_while_for(&mut state, |(result, _)| result.is_none(), timeout);
-            let result = state.0.take()?;
-            drop(state);
-            self.0 = Progress::Done(Some(result));
+        if self.is_immediate() { Some(self.take()) } else { self.block(timeout) }
+    }
+
+    fn block(&mut self, timeout: Duration) -> Option<Result<T>> {
+        let (waker, start) = (Waker::from(Arc::new(Unpark(thread::current()))), Instant::now());
+        loop {
+            if let Poll::Ready(result) = Pin::new(&mut *self).poll(&mut Context::from_waker(&waker))
+            {
+                return Some(result);
+            }
+            thread::park_timeout(timeout.checked_sub(start.elapsed())?);
         }
-        Some(self.take())
+    }
+
+    /// The same call, but failing as [`Call::wait_timeout`] does, however it is waited for.
+    pub fn timeout(self, timeout: Duration) -> Self
+    where
+        T: Send + 'static,
+    {
+        self.or_after(timeout, move || timed_out(timeout))
+    }
+
+    pub(crate) fn or_after(
+        self,
+        timeout: Duration,
+        error: impl FnOnce() -> Error + Send + 'static,
+    ) -> Self
+    where
+        T: Send + 'static,
+    {
+        let timers = match &self.0 {
+            Progress::Done(_) => return self,
+            Progress::Pending(slot) => slot.timers.clone(),
+            Progress::Steps(_, timers) => timers.clone(),
+        };
+        let start = Instant::now();
+        Self::of_steps(
+            timers.clone(),
+            future::or(self, async move {
+                timers.sleep(timeout.saturating_sub(start.elapsed())).await;
+                Err(error())
+            }),
+        )
+    }
+
+    /// Arranges for `waker` to be woken by the result. False if it must be polled first.
+    pub(super) fn will_wake(&self, waker: Waker) -> bool {
+        if let Progress::Pending(slot) = &self.0
+            && let (None, waiting) = &mut *slot.state.lock()
+        {
+            *waiting = Some(waker);
+            return true;
+        }
+        false
     }
 
     #[inline]
@@ -86,20 +177,31 @@ impl<T> Call<T> {
     }
 }
 
+#[cold]
+fn timed_out(timeout: Duration) -> Error {
+    let message = format!("no result in {timeout:?}; a write may or may not have happened");
+    Error::new(ErrorCode::OperationTimeout, message)
+}
+
 impl<T> Unpin for Call<T> {}
 
 impl<T> Future for Call<T> {
     type Output = Result<T>;
 
     fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Result<T>> {
-        if let Progress::Pending(slot) = &self.0 {
-            let mut state = slot.state.lock();
-            if state.0.is_none() {
-                state.1 = Some(context.waker().clone());
-                return Poll::Pending;
-            }
-        }
-        self.wait_for(Duration::ZERO).map_or(Poll::Pending, Poll::Ready)
+        let result = match &mut self.0 {
+            Progress::Done(_) => return Poll::Ready(self.take()),
+            Progress::Steps(steps, _) => std::task::ready!(steps.as_mut().poll(context)),
+            Progress::Pending(slot) => match &mut *slot.state.lock() {
+                (result @ Some(_), _) => result.take().expect("it is there"),
+                (None, waiting) => {
+                    *waiting = Some(context.waker().clone());
+                    return Poll::Pending;
+                }
+            },
+        };
+        self.0 = Progress::Done(None);
+        Poll::Ready(result)
     }
 }
 

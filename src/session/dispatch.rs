@@ -1,264 +1,299 @@
-//! The queue between the engine and the program's callbacks, and all its rules. The engine only
-//! ever appends to it, so no callback, however slow, can hold up replication.
+//! The queue between the engine and the program's callbacks. The engine only ever appends to it, so
+//! no callback, however slow, can hold up replication.
 
 use std::collections::VecDeque;
+use std::io::{Read, Write};
+use std::os::fd::{AsFd, BorrowedFd};
+use std::os::unix::net::UnixStream;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::atomic::Ordering;
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::thread::{self, JoinHandle, ThreadId};
 use std::time::Duration;
 
+use once_cell::sync::OnceCell;
 use parking_lot::{Condvar, Mutex, MutexGuard};
+use slab::Slab;
 
-use super::feed::{Event, EventKind, Feed, Flow};
-use super::local::Local;
-use crate::model::{ErrorCode, FeedId, Result, Zxid};
-use crate::runtime::{ServerEvent, sys};
-use crate::tree::Effect;
+use super::submission::Task;
+use crate::model::{Error, ErrorCode, Result};
+use crate::runtime::{sys, system_error};
 
-/// Beyond this much in undelivered events, a feed gets a reset instead of more.
+/// Beyond this much in undelivered events, feeds pause and logs are dropped.
 const QUEUE_BYTES: usize = 64 << 20;
-/// Beyond this many undelivered server events, further ones are dropped; `status` has their sum.
-const QUEUED_SERVER_EVENTS: usize = 4096;
 /// How long closing waits for events that are already queued to be delivered.
-const FLUSH_PATIENCE: Duration = Duration::from_secs(1);
+const CLOSING_PATIENCE: Duration = Duration::from_secs(1);
 
-type Listener = Box<dyn FnMut(ServerEvent) + Send>;
-
-enum Delivery {
-    ToFeed(Arc<Feed>, Item),
-    ToListeners(ServerEvent),
-}
-
-enum Item {
-    Event(Event),
-    Reset,
-    /// Drops the callback, after telling it if the flag is set.
-    End {
-        announces: bool,
-    },
+pub(super) enum Job {
+    Deliver { weight: usize, run: Box<dyn FnOnce() + Send> },
+    Poll(Arc<Task>),
 }
 
 #[derive(Default)]
-struct Queue {
-    items: VecDeque<Delivery>,
-    bytes: usize,
-    server_events: usize,
-    /// The runner takes them out while it calls them.
-    listeners: Vec<Listener>,
-    has_listeners: bool,
-    /// How many items were ever queued, and how many of them are dealt with.
+pub(super) struct Queue {
+    jobs: VecDeque<Job>,
+    /// Every call whose completion has yet to run.
+    pub tasks: Slab<Arc<Task>>,
+    /// How many jobs were ever queued, and how many of them are dealt with.
     queued: u64,
     finished: u64,
-    /// The thread that is running callbacks.
+    /// The thread that is running callbacks, and the last that did or was about to.
     runner: Option<ThreadId>,
-    /// The feed whose item it has in hand.
-    running: Option<(Weak<Local>, FeedId)>,
-    is_claimed: bool,
+    host: Option<ThreadId>,
+    is_signalled: bool,
     is_closed: bool,
     thread: Option<JoinHandle<()>>,
 }
 
-/// Runs a server's callbacks, one at a time and in order.
+/// Runs callbacks, one at a time and in order.
 ///
-/// A server starts a thread for this when the first watch is set. A program that wants callbacks on
-/// a thread of its own takes this from [`Server::take_dispatcher`](crate::Server::take_dispatcher).
+/// Every server and every remote session has one, whose thread starts with the first callback. A
+/// program that wants them on a thread or in a loop of its own makes a [`Dispatcher::manual`], for
+/// [`Session::with_dispatcher`](crate::Session::with_dispatcher) or
+/// [`Server::use_dispatcher`](crate::Server::use_dispatcher).
+///
+/// ```
+/// use zoolet::{Dispatcher, Server};
+///
+/// let (server, dispatcher) = (Server::in_memory()?, Dispatcher::manual());
+/// let zk = server.session()?.with_dispatcher(&dispatcher);
+/// let (sender, created) = std::sync::mpsc::channel();
+/// dispatcher.submit(|| zk.create("/a", ""), move |path| sender.send(path).unwrap())?;
+/// dispatcher.wait(); // or poll `dispatcher.descriptor()`
+/// dispatcher.run_pending();
+/// assert_eq!(created.try_recv()??, "/a");
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone)]
-pub struct Dispatcher(Arc<Inner>);
+pub struct Dispatcher(Arc<Handle>);
+
+/// Its own thread holds none, and so ends when the last is dropped.
+struct Handle(Arc<Inner>);
 
 #[derive(Default)]
 struct Inner {
+    is_manual: bool,
     queue: Mutex<Queue>,
+    bytes: AtomicUsize,
     arrived: Condvar,
     progressed: Condvar,
+    /// The end to poll, and the end to write to.
+    bell: OnceCell<(UnixStream, UnixStream)>,
+}
+
+impl Drop for Handle {
+    fn drop(&mut self) {
+        self.0.shut();
+    }
+}
+
+impl PartialEq for Dispatcher {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl Default for Dispatcher {
+    fn default() -> Self {
+        Self::new()
+    }
 }
 
 impl Dispatcher {
-    pub(crate) fn new() -> Self {
-        Self(Arc::default())
+    /// One with a thread of its own.
+    pub fn new() -> Self {
+        Self(Arc::new(Handle(Arc::default())))
     }
 
-    /// Blocks until a callback is due. False once the server has closed.
+    /// One whose callbacks run only in [`Dispatcher::run_pending`].
+    pub fn manual() -> Self {
+        Self(Arc::new(Handle(Arc::new(Inner { is_manual: true, ..Inner::default() }))))
+    }
+
+    fn inner(&self) -> &Arc<Inner> {
+        &self.0.0
+    }
+
+    /// Blocks until a callback is due. False once it is closed.
     pub fn wait(&self) -> bool {
-        let mut queue = self.0.queue.lock();
-        self.0.arrived.wait_while(&mut queue, |queue| queue.items.is_empty() && !queue.is_closed);
+        self.inner().wait()
+    }
+
+    /// Runs the callbacks that are due now, on this thread, and says how many jobs that took. From
+    /// within one, or while another thread is at it, it does nothing.
+    pub fn run_pending(&self) -> usize {
+        self.inner().run_pending()
+    }
+
+    /// For `poll` and its kin: readable while callbacks are due. Never read it or close it.
+    pub fn descriptor(&self) -> Result<BorrowedFd<'_>> {
+        let open = || {
+            let (ear, mouth) = UnixStream::pair()?;
+            ear.set_nonblocking(true).map(|()| (ear, mouth))
+        };
+        let (ear, _) = self.inner().bell.get_or_try_init(open).map_err(system_error)?;
+        let mut queue = self.queue();
+        queue.host = Some(thread::current().id());
+        self.inner().ring(&mut queue);
+        Ok(ear.as_fd())
+    }
+
+    /// Whether the caller is one of its callbacks.
+    pub fn is_current(&self) -> bool {
+        self.queue().runner == Some(thread::current().id())
+    }
+
+    /// Returns once the callbacks that are due now have run, here if this is the thread that runs
+    /// them. From within one it does nothing.
+    pub fn flush(&self) {
+        if self.is_hosted_here() {
+            self.run_pending();
+        } else {
+            self.await_queued(Duration::MAX);
+        }
+    }
+
+    /// Runs what is left, and completes unfinished submissions with [`ErrorCode::Cancelled`]. No
+    /// callback runs after that. From within one it returns at once, and this happens afterwards.
+    pub fn close(&self) {
+        self.inner().shut();
+        let (mut queue, own) = (self.queue(), thread::current().id());
+        while queue.runner != Some(own) {
+            self.inner().progressed.wait_while(&mut queue, |queue| queue.runner.is_some());
+            if queue.jobs.is_empty() && queue.tasks.is_empty() {
+                let thread = queue.thread.take().filter(|thread| thread.thread().id() != own);
+                drop(queue);
+                return drop(thread.map(JoinHandle::join));
+            }
+            MutexGuard::unlocked(&mut queue, || self.run_pending());
+        }
+    }
+
+    fn is_hosted_here(&self) -> bool {
+        self.inner().is_manual && self.queue().host.is_none_or(|id| id == thread::current().id())
+    }
+
+    /// Gives the events queued so far a moment to be delivered, if another thread can do that.
+    pub(crate) fn settle(&self) {
+        if !self.is_hosted_here() {
+            self.await_queued(CLOSING_PATIENCE);
+        }
+    }
+
+    fn await_queued(&self, patience: Duration) {
+        let mut queue = self.queue();
+        let goal = queue.queued;
+        if queue.runner != Some(thread::current().id()) {
+            let is_behind = |queue: &mut Queue| queue.finished < goal;
+            self.inner().progressed.wait_while_for(&mut queue, is_behind, patience);
+        }
+    }
+
+    pub(super) fn queue(&self) -> MutexGuard<'_, Queue> {
+        self.inner().queue.lock()
+    }
+
+    /// The queue, if it is open, with its thread running if it is to have one.
+    pub(super) fn ready(&self) -> Result<MutexGuard<'_, Queue>> {
+        let mut queue = self.queue();
+        if queue.is_closed {
+            return Err(Error::new(
+                ErrorCode::Closed,
+                "the dispatcher is closed; nothing was done",
+            ));
+        }
+        if queue.thread.is_none() && !self.inner().is_manual {
+            let inner = self.inner().clone();
+            queue.thread = Some(sys::spawn("zoolet-callbacks", move || {
+                while inner.wait() {
+                    inner.run_pending();
+                }
+            })?);
+        }
+        Ok(queue)
+    }
+
+    pub(super) fn has_room(&self) -> bool {
+        self.inner().bytes.load(Relaxed) < QUEUE_BYTES
+    }
+
+    pub(super) fn push(&self, job: Job) {
+        let (inner, mut queue) = (self.inner(), self.queue());
+        if queue.is_closed {
+            drop(queue);
+            return drop(job);
+        }
+        if let Job::Deliver { weight, .. } = job {
+            inner.bytes.fetch_add(weight, Relaxed);
+        }
+        queue.jobs.push_back(job);
+        queue.queued += 1;
+        inner.ring(&mut queue);
+        drop(queue);
+        inner.arrived.notify_one();
+    }
+}
+
+impl Inner {
+    fn shut(&self) {
+        self.queue.lock().is_closed = true;
+        self.arrived.notify_all();
+    }
+
+    /// Keeps one byte in the bell exactly while there are jobs, so that a burst is one wake-up.
+    fn ring(&self, queue: &mut Queue) {
+        if let Some((ear, mouth)) = self.bell.get()
+            && queue.is_signalled == queue.jobs.is_empty()
+        {
+            queue.is_signalled = !queue.is_signalled;
+            // Both ends are ours, and there is room for one byte.
+            let _ = if queue.is_signalled { { mouth }.write(&[1]) } else { { ear }.read(&mut [0]) };
+        }
+    }
+
+    fn wait(&self) -> bool {
+        let mut queue = self.queue.lock();
+        queue.host = Some(thread::current().id());
+        self.arrived.wait_while(&mut queue, |queue| queue.jobs.is_empty() && !queue.is_closed);
         !queue.is_closed
     }
 
-    /// Runs the callbacks that are due now, on this thread. From within one it does nothing.
-    pub fn run_pending(&self) {
-        let mut queue = self.0.queue.lock();
+    fn run_pending(&self) -> usize {
+        let mut queue = self.queue.lock();
         if queue.runner.is_some() {
-            return;
+            return 0;
         }
         queue.runner = Some(thread::current().id());
-        for _ in 0..queue.items.len() {
-            match queue.items.pop_front() {
-                Some(Delivery::ToFeed(feed, item)) => {
-                    if let Item::Event(event) = &item {
-                        queue.bytes -= event.size();
-                    }
-                    queue.running = Some((feed.session.clone(), feed.id));
-                    MutexGuard::unlocked(&mut queue, || deliver(feed, item));
-                    queue.running = None;
+        queue.host = queue.runner;
+        let (due, mut done) = (queue.jobs.len(), 0);
+        while (done < due || queue.is_closed)
+            && let Some(job) = queue.jobs.pop_front()
+        {
+            MutexGuard::unlocked(&mut queue, || match job {
+                Job::Deliver { weight, run } => {
+                    self.bytes.fetch_sub(weight, Relaxed);
+                    shielded(run);
                 }
-                Some(Delivery::ToListeners(event)) => announce(&mut queue, &event),
-                None => break,
-            }
-            queue.finished += 1;
-            self.0.progressed.notify_all();
+                Job::Poll(task) => task.run(),
+            });
+            (done, queue.finished) = (done + 1, queue.finished + 1);
+            self.progressed.notify_all();
         }
-        queue.runner = None;
-        self.0.progressed.notify_all();
-    }
-
-    /// True for the first caller only, who must then run the callbacks.
-    pub(crate) fn claim(&self) -> bool {
-        !std::mem::replace(&mut self.0.queue.lock().is_claimed, true)
-    }
-
-    pub(super) fn ensure_running(&self) -> Result<()> {
-        let mut queue = self.0.queue.lock();
-        if !queue.is_claimed && !queue.is_closed {
-            let dispatcher = self.clone();
-            queue.thread = Some(sys::spawn("zoolet-callbacks", move || {
-                while dispatcher.wait() {
-                    dispatcher.run_pending();
-                }
-            })?);
-            queue.is_claimed = true;
-        }
-        Ok(())
-    }
-
-    pub(crate) fn add_listener(&self, listener: Listener) -> Result<()> {
-        self.ensure_running()?;
-        let mut queue = self.0.queue.lock();
         if queue.is_closed {
-            drop(queue);
-            return Err(ErrorCode::Closed.into());
+            let left: Vec<_> = queue.tasks.iter().map(|(_, task)| task.clone()).collect();
+            MutexGuard::unlocked(&mut queue, || left.into_iter().for_each(|task| task.give_up()));
         }
-        queue.listeners.push(listener);
-        queue.has_listeners = true;
-        Ok(())
+        self.ring(&mut queue);
+        queue.runner = None;
+        self.progressed.notify_all();
+        done
     }
+}
 
-    // The engine's side.
-
-    pub(crate) fn push_server_event(&self, event: ServerEvent) {
-        let mut queue = self.0.queue.lock();
-        if queue.has_listeners && queue.server_events < QUEUED_SERVER_EVENTS {
-            queue.server_events += 1;
-            self.enqueue(&mut queue, Delivery::ToListeners(event));
-        }
-    }
-
-    pub(super) fn push_change(&self, feed: &Arc<Feed>, zxid: Zxid, effect: &Effect<'_>) {
-        let mut flow = feed.flow.lock();
-        let Flow::Live { last } = *flow else { return };
-        let event = Event::of(zxid, effect);
-        let mut queue = self.0.queue.lock();
-        if queue.bytes > QUEUE_BYTES && zxid != last {
-            *flow = Flow::ResetQueued;
-            self.push(&mut queue, feed, Item::Reset);
-        } else {
-            *flow = Flow::Live { last: zxid };
-            queue.bytes += event.size();
-            self.push(&mut queue, feed, Item::Event(event));
-        }
-    }
-
-    pub(super) fn push_reset(&self, feed: &Arc<Feed>) {
-        if std::mem::replace(&mut *feed.flow.lock(), Flow::ResetQueued) != Flow::ResetQueued {
-            self.push(&mut self.0.queue.lock(), feed, Item::Reset);
-        }
-    }
-
-    pub(super) fn push_end(&self, feed: &Arc<Feed>, announces: bool) {
-        self.push(&mut self.0.queue.lock(), feed, Item::End { announces });
-    }
-
-    fn push(&self, queue: &mut Queue, feed: &Arc<Feed>, item: Item) {
-        self.enqueue(queue, Delivery::ToFeed(feed.clone(), item));
-    }
-
-    fn enqueue(&self, queue: &mut Queue, delivery: Delivery) {
-        queue.items.push_back(delivery);
-        queue.queued += 1;
-        self.0.arrived.notify_one();
-    }
-
-    // The program's side.
-
-    fn is_in_callback(&self) -> bool {
-        self.0.queue.lock().runner == Some(thread::current().id())
-    }
-
-    /// Once this returns, the callback has been dropped and is not running, unless it is the caller.
-    pub(super) fn cancel(&self, feed: &Feed) {
-        feed.is_cancelled.store(true, Ordering::Release);
-        let held = if self.is_in_callback() {
-            feed.callback.try_lock()
-        } else {
-            Some(feed.callback.lock())
-        };
-        // Its destructor is the program's code too, so it runs with nothing locked.
-        let callback = held.and_then(|mut callback| callback.take());
-        drop(callback);
-        self.outwait(|session, id| session.ptr_eq(&feed.session) && id == feed.id);
-    }
-
-    /// Waits for the callback or destructor that is running, if `concerns` it and it is not the
-    /// caller. One that has cancelled or closed itself is no longer listed anywhere else.
-    pub(super) fn outwait(&self, concerns: impl FnOnce(&Weak<Local>, FeedId) -> bool) {
-        let mut queue = self.0.queue.lock();
-        if queue.runner != Some(thread::current().id())
-            && queue.running.as_ref().is_some_and(|(session, id)| concerns(session, *id))
-        {
-            let before = queue.finished;
-            self.0.progressed.wait_while(&mut queue, |queue| queue.finished == before);
-        }
-    }
-
-    /// Gives the events queued so far a moment to be delivered.
-    pub(super) fn flush(&self) {
-        if !self.is_in_callback() {
-            let mut queue = self.0.queue.lock();
-            let goal = queue.queued;
-            self.0.progressed.wait_while_for(
-                &mut queue,
-                |queue| queue.finished < goal && !queue.is_closed,
-                FLUSH_PATIENCE,
-            );
-        }
-    }
-
-    /// Call once the engine has stopped, when every feed's end is queued.
-    pub(crate) fn close(&self) {
-        self.flush();
-        let mut queue = self.0.queue.lock();
-        queue.is_closed = true;
-        let (items, thread) = (std::mem::take(&mut queue.items), queue.thread.take());
-        drop(queue);
-        self.0.arrived.notify_all();
-        self.0.progressed.notify_all();
-        for delivery in items {
-            if let Delivery::ToFeed(feed, _) = delivery {
-                self.cancel(&feed);
-            }
-        }
-        let mut queue = self.0.queue.lock();
-        let own = thread::current().id();
-        self.0
-            .progressed
-            .wait_while(&mut queue, |queue| queue.runner.is_some_and(|runner| runner != own));
-        let listeners = std::mem::take(&mut queue.listeners);
-        drop(queue);
-        drop(listeners);
-        if let Some(thread) = thread.filter(|thread| thread.thread().id() != thread::current().id())
-        {
-            let _ = thread.join();
-        }
+/// Runs the program's code. A panic in it ends that call alone.
+pub(super) fn shielded(code: impl FnOnce()) {
+    if catch_unwind(AssertUnwindSafe(code)).is_err() {
+        tracing::error!("a callback panicked");
     }
 }
 
@@ -266,46 +301,4 @@ impl std::fmt::Debug for Dispatcher {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_struct("Dispatcher").finish_non_exhaustive()
     }
-}
-
-fn announce(queue: &mut MutexGuard<'_, Queue>, event: &ServerEvent) {
-    queue.server_events -= 1;
-    let mut listeners = std::mem::take(&mut queue.listeners);
-    MutexGuard::unlocked(queue, || {
-        for listener in &mut listeners {
-            if catch_unwind(AssertUnwindSafe(|| listener(event.clone()))).is_err() {
-                tracing::error!("a listener for server events panicked");
-            }
-        }
-    });
-    if queue.is_closed {
-        MutexGuard::unlocked(queue, || drop(listeners));
-    } else {
-        queue.listeners.splice(..0, listeners);
-    }
-}
-
-fn deliver(feed: Arc<Feed>, item: Item) {
-    let mut callback = feed.callback.lock();
-    let mut run = |event| {
-        if let Some(callback) = callback.as_mut().filter(|_| !feed.is_cancelled())
-            && catch_unwind(AssertUnwindSafe(|| callback(event))).is_err()
-        {
-            tracing::error!("the callback that watches {:?} panicked", feed.path);
-        }
-    };
-    match item {
-        Item::Event(event) => run(event),
-        Item::Reset if feed.is_cancelled() => {}
-        Item::Reset => feed.start_over(run),
-        Item::End { announces } => {
-            if announces {
-                run(feed.notice(EventKind::Ended, Zxid::ZERO));
-            }
-            feed.is_cancelled.store(true, Ordering::Release);
-        }
-    }
-    let finished = callback.take_if(|_| feed.is_cancelled());
-    drop(callback);
-    drop(finished);
 }

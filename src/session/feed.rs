@@ -1,115 +1,159 @@
-//! A change feed: what `watch` delivers, and how it starts over when it has missed something.
+//! A client's half of a change feed: it asks whenever its cursor must and its outlet has room.
 
-use std::sync::Weak;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 
-use super::local::Local;
-use crate::model::{FeedId, Perms, Stat, Zxid};
+use super::core::Core;
+use super::error_at;
+use super::outlet::{Outlet, Parcel};
+use crate::model::{
+    Error, ErrorCode, FeedId, FeedQuery, FeedStep, Page, Query, Read, Reply, Request,
+};
+use crate::runtime::{Completion, Unheeded};
+use crate::watch::{Cursor, Push};
 
-use crate::tree::{Effect, EffectKind, View};
-
-/// What an [`Event`] says. The numbers are stable.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum EventKind {
-    Created = 1,
-    Deleted = 2,
-    /// The data was set.
-    Changed = 3,
-    /// Changes were missed, because the callback fell far behind or the replica was rebuilt. Forget
-    /// what you knew: a [`EventKind::Present`] follows for each znode there is at this zxid.
-    Reset = 4,
-    /// After a reset: this znode exists.
-    Present = 5,
-    /// The session has expired, or its server has failed for good. No event follows.
-    Ended = 6,
-}
-
-/// One change, with all that it left behind.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Event {
-    pub kind: EventKind,
-    pub path: String,
-    /// The transaction. All the events of a multi have the same.
-    pub zxid: Zxid,
-    /// Empty unless the kind is `Created`, `Changed` or `Present`.
-    pub data: Vec<u8>,
-    /// `None` unless the kind is `Created`, `Changed` or `Present`.
-    pub stat: Option<Stat>,
-}
-
-impl Event {
-    pub(super) fn of(zxid: Zxid, effect: &Effect<'_>) -> Self {
-        let (kind, stat) = match effect.kind {
-            EffectKind::Created => (EventKind::Created, Some(effect.stat)),
-            EffectKind::Deleted => (EventKind::Deleted, None),
-            EffectKind::DataChanged | EffectKind::AclChanged => {
-                (EventKind::Changed, Some(effect.stat))
-            }
-        };
-        let data = effect.data.as_deref().unwrap_or_default().to_vec();
-        Self { kind, path: effect.path.to_string(), zxid, data, stat }
-    }
-
-    pub(super) fn size(&self) -> usize {
-        size_of::<Self>() + self.path.len() + self.data.len()
-    }
-}
-
-pub(super) type Callback = Box<dyn FnMut(Event) + Send>;
-
-pub(super) struct Feed {
+pub(super) struct Follower {
     pub id: FeedId,
     pub path: String,
-    pub recursive: bool,
-    pub session: Weak<Local>,
-    /// Locked while it runs. It is only ever run and dropped on the program's side of the queue.
-    pub callback: Mutex<Option<Callback>>,
-    pub is_cancelled: AtomicBool,
-    pub flow: Mutex<Flow>,
+    pub outlet: Outlet,
+    recursive: bool,
+    core: Weak<Core>,
+    /// Requests are sent with this locked, so that they leave in the order decided.
+    place: Mutex<Place>,
 }
 
-/// Whether events reach the queue.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Flow {
-    /// `last` is the latest transaction queued, whose other events are never dropped.
-    Live { last: Zxid },
-    /// They are dropped until the reset that is queued is delivered.
-    ResetQueued,
-    /// They are dropped until the session is attached again.
-    Interrupted,
+struct Place {
+    cursor: Cursor,
+    awaits_room: bool,
+    is_over: bool,
 }
 
-impl Feed {
-    pub fn is_cancelled(&self) -> bool {
-        self.is_cancelled.load(Ordering::Acquire)
+impl Follower {
+    /// Also gives the first request, whose answer goes to [`Follower::take_answer`].
+    pub fn new(
+        core: &Arc<Core>,
+        path: String,
+        recursive: bool,
+        start: FeedStep,
+        outlet: Outlet,
+    ) -> (Arc<Self>, Query) {
+        let mut cursor = Cursor::new(start);
+        cursor.ask();
+        let place = Mutex::new(Place { cursor, awaits_room: false, is_over: false });
+        let (id, core) = (core.new_watch_id(), Arc::downgrade(core));
+        let this = Arc::new(Self { id, path, outlet, recursive, core, place });
+        let query = this.query(start);
+        (this, query)
     }
 
-    pub fn notice(&self, kind: EventKind, zxid: Zxid) -> Event {
-        Event { kind, path: self.path.clone(), zxid, data: Vec::new(), stat: None }
+    fn query(&self, step: FeedStep) -> Query {
+        Query::Feed(Box::new(FeedQuery { id: self.id, recursive: self.recursive, step }))
     }
 
-    /// Delivers a reset and the present state. Changes flow again from exactly that state on.
-    pub fn start_over(&self, mut deliver: impl FnMut(Event)) {
-        let Some(session) = self.session.upgrade() else { return };
-        let state = session.engine.shared.inspect();
-        if !session.follows_tree(&state) {
-            *self.flow.lock() = Flow::Interrupted;
+    fn send(&self, step: FeedStep, completion: Box<dyn Completion>) {
+        let read = Read { path: self.path.clone().into(), query: self.query(step) };
+        if let Some(core) = self.core.upgrade() {
+            core.send_aside(Request::Read(read), completion);
+        }
+    }
+
+    pub fn take_answer(self: &Arc<Self>, page: &Page<'_>) {
+        let mut place = self.place.lock();
+        let changes = place.cursor.take_answer(page);
+        if !changes.is_empty() {
+            self.outlet.send(Parcel::Changes(changes));
+        }
+        self.go_on(&mut place, self.outlet.has_room());
+    }
+
+    pub fn take_push(self: &Arc<Self>, page: &Page<'_>) {
+        let (mut place, has_room) = (self.place.lock(), self.outlet.has_room());
+        match place.cursor.take_push(page, has_room) {
+            Push::Deliver if page.changes.is_empty() => {}
+            Push::Deliver => self.outlet.send(Parcel::Changes(page.changes.to_vec())),
+            Push::Ignore => return,
+            Push::Refuse => self.send(FeedStep::Pause, Box::new(Unheeded)),
+        }
+        self.go_on(&mut place, has_room);
+    }
+
+    pub fn interrupt(&self, seen: crate::model::Zxid) {
+        self.place.lock().cursor.interrupt(seen);
+    }
+
+    pub fn resume(self: &Arc<Self>) {
+        self.go_on(&mut self.place.lock(), self.outlet.has_room());
+    }
+
+    fn go_on(self: &Arc<Self>, place: &mut Place, has_room: bool) {
+        if place.is_over || !place.cursor.must_ask() {
             return;
         }
-        // A subtree may be large, so it is listed from a view, with the tree unlocked.
-        let (zxid, view) = (state.tree.zxid(), View::of(&state.tree));
-        *self.flow.lock() = Flow::Live { last: zxid };
-        drop(state);
-        deliver(self.notice(EventKind::Reset, zxid));
-        let credentials = session.credentials.load_full();
-        for (path, data, stat, acl) in view.list(&self.path, self.recursive) {
-            if acl.check(Perms::READ, credentials.view()).is_ok() {
-                let (path, data) = (path.to_owned(), data.to_vec());
-                deliver(Event { kind: EventKind::Present, path, zxid, data, stat: Some(stat) });
+        if has_room {
+            let answer = || Box::new(Answer(self.clone()));
+            place.cursor.ask().into_iter().for_each(|step| self.send(step, answer()));
+        } else if !std::mem::replace(&mut place.awaits_room, true) {
+            let this = Arc::downgrade(self);
+            self.outlet.send(Parcel::Reached(Box::new(move || {
+                if let Some(this) = this.upgrade() {
+                    let mut place = this.place.lock();
+                    place.awaits_room = false;
+                    // It has had its turn in the queue, however full others keep that.
+                    this.go_on(&mut place, true);
+                }
+            })));
+        }
+    }
+
+    /// Tells the server that it is over.
+    pub fn stop(&self) {
+        let mut place = self.place.lock();
+        place.is_over = true;
+        self.send(FeedStep::End, Box::new(Unheeded));
+    }
+
+    pub fn error(&self, code: ErrorCode) -> Error {
+        let message = match code {
+            ErrorCode::Unimplemented => {
+                "a change feed needs Zoolet, but this server is Apache ZooKeeper, which keeps no \
+                 history: use a one-shot or persistent watch"
+            }
+            ErrorCode::QuotaExceeded => {
+                "too many watches (maxWatchesPerClient), or calls in flight"
+            }
+            _ => return error_at(code, &self.path),
+        };
+        Error::new(code, format!("cannot follow {:?}: {message}", self.path))
+    }
+}
+
+struct Answer(Arc<Follower>);
+
+impl Completion for Answer {
+    fn complete(self: Box<Self>, result: Result<&Reply<'_>, ErrorCode>) {
+        use ErrorCode::*;
+        let Self(feed) = *self;
+        let code = match result {
+            Ok(Reply::Page(page)) => return feed.take_answer(page),
+            Ok(_) => MarshallingError,
+            Err(code) => code,
+        };
+        match code {
+            // The session's end reaches the feed by itself. This may be within `send`.
+            Closed | SessionExpired => {}
+            // It resumes when the session does.
+            ConnectionLoss | NoLeader => feed.place.lock().cursor.take_failure(),
+            // Its listing was on a former connection.
+            NoWatcher => {
+                feed.place.lock().cursor.take_failure();
+                feed.resume();
+            }
+            _ => {
+                let error = feed.error(code);
+                tracing::warn!("{error}");
+                feed.core.upgrade().inspect(|core| core.forget_watch(feed.id, &feed.path));
+                feed.outlet.end(&feed.path, error);
             }
         }
     }

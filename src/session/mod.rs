@@ -1,43 +1,88 @@
-//! [`Session`]: ZooKeeper's operations, and the delivery of callbacks.
+//! [`Session`]: ZooKeeper's operations, here or across the network, and the delivery of callbacks.
 
+mod armed;
 mod call;
+mod callback;
+mod client;
+mod core;
 mod dispatch;
+mod event;
 mod feed;
-mod local;
+mod logger;
 mod op;
+mod outlet;
+mod reads;
+pub mod recipes;
+mod submission;
+mod subtrees;
+mod venue;
+mod watches;
+mod writes;
 
 use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
 pub use self::call::Call;
-use self::call::Promise;
+pub use self::callback::Listener;
+pub(crate) use self::callback::{Audience, Roster};
+pub use self::client::{Client, connect};
+pub use self::core::SessionState;
+use self::core::{Core, Finish};
 pub use self::dispatch::Dispatcher;
-use self::feed::Feed;
-pub use self::feed::{Event, EventKind};
-pub(crate) use self::local::Venue;
-use self::local::{Finish, Local};
-pub use self::op::{Op, OpResult};
+pub use self::event::{Event, EventKind};
+pub use self::logger::Logger;
+pub use self::op::{Op, OpResult, ReadOp, ReadResult, Transaction};
+pub use self::submission::Submission;
+pub(crate) use self::venue::{Link, Venue};
+pub use self::watches::{Feed, Subscription, Watch, WatchMode};
 use crate::model::{
-    Acl, CreateMode, Credentials, Error, ErrorCode, Query, Reconfig, Reply, Request, Result,
-    SessionId, Stat, Write, path,
+    Acl, Credentials, Error, ErrorCode, Perms, Reply, Request, Result, SessionId, Stat, path,
 };
 
-/// A ZooKeeper session with the [`Server`](crate::Server) in this process.
+/// A ZooKeeper session: with the [`Server`](crate::Server) in this process, or across the network
+/// by [`connect`].
 ///
 /// Every operation gives a [`Call`], to `.wait()` for or to `.await`. Operations take effect in the
-/// order in which they were called. A read is answered from this process's memory, on the calling
-/// thread, unless the session has writes in flight, which it must see. It may lag behind writes
-/// made through other servers; [`Session::sync`] first where that matters.
+/// order in which they were called. A local session's read is answered from this process's memory,
+/// on the calling thread, unless the session has writes in flight, which it must see. Any read may
+/// lag behind writes made through other servers; [`Session::sync`] first where that matters.
 ///
-/// The server keeps the session alive, through elections too. It expires only if this server is cut
-/// off from the ensemble for the session's timeout, and it stops answering well before that.
+/// The session keeps itself alive, through elections and changes of server. It expires only if it is
+/// cut off from the ensemble for its timeout, and it stops answering well before that.
 ///
 /// Clones are the same session, and can be used from any thread. It closes when the last is dropped.
+///
+/// ```
+/// use zoolet::{CreateMode, ErrorCode, Server};
+///
+/// let server = Server::in_memory()?;
+/// let zk = server.session()?;
+/// zk.ensure_path("/jobs").wait()?;
+/// let job = zk.create_as("/jobs/job-", "todo", CreateMode::PersistentSequential).wait()?;
+/// let (data, stat) = zk.get(&job).wait()?;
+/// assert_eq!((&job[..], &data[..]), ("/jobs/job-0000000000", &b"todo"[..]));
+///
+/// zk.set_if(&job, "done", stat.version).wait()?;
+/// let error = zk.delete_if(&job, stat.version).wait().unwrap_err();
+/// assert_eq!((error.code(), error.is_outcome_unknown()), (ErrorCode::BadVersion, false));
+/// # Ok::<(), zoolet::Error>(())
+/// ```
 #[derive(Clone)]
-pub struct Session(Arc<Owner>);
+pub struct Session {
+    core: Arc<Core>,
+    defaults: Arc<Defaults>,
+    /// None for work in the background, which must not keep the session open.
+    _owner: Option<Arc<Owner>>,
+}
 
-struct Owner(Arc<Local>);
+#[derive(Clone)]
+struct Defaults {
+    dispatcher: Dispatcher,
+    acl: Vec<Acl>,
+}
+
+struct Owner(Arc<Core>);
 
 impl Drop for Owner {
     fn drop(&mut self) {
@@ -45,160 +90,162 @@ impl Drop for Owner {
     }
 }
 
-/// A watch with a callback. It stays armed until it is cancelled or its session ends, even if this
-/// handle is dropped.
-#[derive(Clone)]
-pub struct Watch {
-    session: Arc<Local>,
-    feed: Arc<Feed>,
-}
-
-impl Watch {
-    /// Once this returns, the callback is not running and has been dropped. From within the callback
-    /// itself it returns at once, and the callback is dropped when it ends.
-    pub fn cancel(&self) {
-        self.session.cancel_feed(&self.feed);
-    }
-
-    pub fn path(&self) -> &str {
-        &self.feed.path
-    }
-}
-
 impl Session {
-    pub(crate) fn open(venue: Arc<Venue>, timeout: Duration, credentials: Credentials) -> Opening {
-        let session = Self(Arc::new(Owner(Local::new(venue, credentials))));
-        let (promise, call) = Promise::new();
-        session.local().open(timeout, |opened| promise.keep(opened));
-        Opening { session, call }
+    /// The session timeout that is asked for by default, and how long opening waits by default.
+    pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
+
+    pub(crate) fn open(
+        venue: &Arc<Venue>,
+        dispatcher: Dispatcher,
+        timeout: Duration,
+        credentials: Credentials,
+    ) -> Call<Self> {
+        let core = Core::open(venue.clone(), timeout, credentials);
+        let defaults = Arc::new(Defaults { dispatcher, acl: vec![Acl::anyone(Perms::ALL)] });
+        let session = Self { _owner: Some(Arc::new(Owner(core.clone()))), core, defaults };
+        Call::of_steps(venue.timers.clone(), async move {
+            session.core.connected().await.map(|()| session)
+        })
     }
 
-    #[inline]
-    fn local(&self) -> &Arc<Local> {
-        &self.0.0
+    /// A call of several steps.
+    fn steps<T, F>(&self, steps: impl FnOnce(Self) -> F) -> Call<T>
+    where
+        F: Future<Output = Result<T>> + Send + 'static,
+    {
+        Call::of_steps(self.core.venue.timers.clone(), steps(self.clone()))
+    }
+
+    /// Runs `task` on the thread that carries the session, so it must be brief between its waits.
+    fn in_background<F: Future<Output = ()> + Send + 'static>(&self, task: impl FnOnce(Self) -> F) {
+        let this = Self { core: self.core.clone(), defaults: self.defaults.clone(), _owner: None };
+        self.core.venue.timers.0.spawn(task(this));
+    }
+
+    /// Makes a call that is safe to repeat, again and again until the ensemble answers it.
+    async fn insist<T>(&self, mut call: impl FnMut() -> Call<T>) -> Result<T> {
+        loop {
+            match call().await {
+                Err(error) if is_passing(&error) => self.core.connected().await?,
+                result => return result,
+            }
+        }
     }
 
     /// What its ephemeral znodes show as their owner.
     pub fn id(&self) -> SessionId {
-        self.local().grant.get().map_or(SessionId::NONE, |grant| grant.session)
+        self.core.grant.get().map_or(SessionId::NONE, |grant| grant.session)
     }
 
     /// As granted: within the server's limits.
     pub fn timeout(&self) -> Duration {
-        self.local().grant.get().map_or(Duration::ZERO, |grant| grant.timeout)
+        self.core.grant.get().map_or(Duration::ZERO, |grant| grant.timeout)
     }
 
-    /// Whether the ensemble has heard from the session so recently that it cannot have expired. This
-    /// turns false by two thirds of the timeout, so a lock's holder can stop before the lock is lost.
+    pub fn state(&self) -> SessionState {
+        match self.core.state() {
+            SessionState::Connected if !self.is_connected() => SessionState::Suspended,
+            state => state,
+        }
+    }
+
+    /// Whether it is in touch with the ensemble, which has heard from it so recently that it cannot
+    /// have expired. This turns false by two thirds of the timeout, even if the process was paused.
     pub fn is_connected(&self) -> bool {
-        self.local().is_leased()
+        self.core.is_leased()
     }
 
-    // Writes. Each is on the disks of a quorum before its call completes.
-
-    /// Creates a persistent znode that anyone may use, and gives its path.
-    pub fn create(&self, path: &str, data: impl Into<Vec<u8>>) -> Call<String> {
-        self.write(Op::create(path, data).0, created_path)
-    }
-
-    /// Gives the new znode's path, which ends in its number if `mode` is sequential.
-    pub fn create_with(
+    /// Calls `callback` with the present state and then with each new one, under the same rules as
+    /// a watch's callback.
+    pub fn on_state(
         &self,
-        path: &str,
-        data: impl Into<Vec<u8>>,
-        mode: CreateMode,
-        acl: &[Acl],
-    ) -> Call<String> {
-        self.write(Op::create_with(path, data, mode, acl).0, created_path)
+        callback: impl FnMut(SessionState) + Send + 'static,
+    ) -> Result<Listener> {
+        let callback =
+            self.core.venue.roster.enrol(self.core.client.0, self.dispatcher(), callback)?;
+        self.core.add_listener(callback.clone());
+        Ok(callback.listener())
     }
 
-    pub fn set(&self, path: &str, data: impl Into<Vec<u8>>) -> Call<Stat> {
-        self.write(Op::set(path, data).0, stat)
+    /// Completes once the session is connected, which it usually is.
+    pub fn connected(&self) -> Call<()> {
+        self.steps(async move |zk| zk.core.until(|| zk.is_connected().then_some(())).await)
     }
 
-    /// Only if the znode's [`Stat::version`] is `version`; -1 matches any.
-    pub fn set_if(&self, path: &str, data: impl Into<Vec<u8>>, version: i32) -> Call<Stat> {
-        self.write(Op::set_if(path, data, version).0, stat)
+    /// What runs its callbacks.
+    pub fn dispatcher(&self) -> &Dispatcher {
+        &self.defaults.dispatcher
     }
 
-    pub fn delete(&self, path: &str) -> Call<()> {
-        self.write(Op::delete(path).0, |_| Some(()))
+    /// The same session, but callbacks set through the result are run by `dispatcher`.
+    #[must_use]
+    pub fn with_dispatcher(&self, dispatcher: &Dispatcher) -> Self {
+        self.with(Defaults { dispatcher: dispatcher.clone(), acl: self.defaults.acl.clone() })
     }
 
-    /// Only if the znode's [`Stat::version`] is `version`; -1 matches any.
-    pub fn delete_if(&self, path: &str, version: i32) -> Call<()> {
-        self.write(Op::delete_if(path, version).0, |_| Some(()))
+    /// What znodes get where no ACL is given, those of recipes too. At first it lets anyone do
+    /// anything, as in ZooKeeper.
+    pub fn default_acl(&self) -> &[Acl] {
+        &self.defaults.acl
     }
 
-    /// Only if the znode's [`Stat::aversion`] is `aversion`; -1 matches any.
-    pub fn set_acl(&self, path: &str, acl: &[Acl], aversion: i32) -> Call<Stat> {
-        self.write(
-            Write::SetAcl { path: path.to_owned().into(), acl: acl.into(), version: aversion },
-            stat,
-        )
+    /// The same session, but znodes created through the result get `acl` by default.
+    #[must_use]
+    pub fn with_default_acl(&self, acl: &[Acl]) -> Self {
+        self.with(Defaults { dispatcher: self.dispatcher().clone(), acl: acl.to_vec() })
     }
 
-    /// Does all of `ops` in one transaction, or none. An error is that of the first to fail.
-    pub fn multi(&self, ops: impl IntoIterator<Item = Op>) -> Call<Vec<OpResult>> {
-        let writes: Vec<_> = ops.into_iter().map(|op| op.0).collect();
-        if let Err(error) = self.check_writes(&writes) {
+    fn with(&self, defaults: Defaults) -> Self {
+        Self { defaults: Arc::new(defaults), ..self.clone() }
+    }
+
+    /// Adds an identity for ACLs to match: in the `digest` scheme, `secret` is `user:password`. It
+    /// holds for every later connection too.
+    pub fn add_auth(&self, scheme: &str, secret: impl Into<Vec<u8>>) -> Call<()> {
+        let (core, secret) = (self.core.clone(), secret.into());
+        if let Err(error) = self.check_size(scheme.len() + secret.len()) {
             return Call::done(Err(error));
         }
-        let paths: Vec<_> = writes.iter().map(|write| write.path().to_owned()).collect();
-        self.local().submit(
-            String::new(),
-            Request::Multi(writes),
-            move |answer: Result<&Reply<'_>, ErrorCode>, _: &str| match *answer? {
-                Reply::Multi(ref parts) => {
-                    parts.iter().map(OpResult::of).collect::<Option<_>>().ok_or(UNEXPECTED.into())
-                }
-                Reply::MultiFailed { failed, code, .. } => {
-                    let path = paths.get(failed).map_or("", String::as_str);
-                    Err(Error::new(
-                        code,
-                        format!("{code}: {path:?} (part {failed} of the multi, from 0)"),
-                    ))
-                }
-                _ => Err(UNEXPECTED.into()),
-            },
-        )
+        let request =
+            Request::Auth { scheme: scheme.to_owned().into(), secret: secret.clone().into() };
+        let finish = move |answer: Result<&Reply<'_>, ErrorCode>, scheme: &str| {
+            let mut added = answer.map(drop);
+            if let Link::Local { super_digest, .. } = &core.venue.link {
+                let mut credentials = Credentials::clone(&core.credentials.load());
+                added = added.and_then(|()| {
+                    credentials.authenticate(scheme, &secret, super_digest.as_deref())
+                });
+                core.credentials.store(credentials.into());
+            }
+            added.map_err(|code| Error::new(code, format!("{code}: scheme {scheme:?}")))
+        };
+        self.core.submit(scheme.to_owned(), request, finish)
     }
 
-    fn write<T: Send + 'static>(
-        &self,
-        write: Write<'static>,
-        pick: fn(&Reply<'_>) -> Option<T>,
-    ) -> Call<T> {
-        match self.check_writes(std::slice::from_ref(&write)) {
-            Ok(()) => {
-                let (path, is_create) =
-                    (write.path().to_owned(), matches!(write, Write::Create { .. }));
-                self.local().submit(
-                    path,
-                    Request::Write(write),
-                    move |answer: Result<&Reply<'_>, ErrorCode>, path: &str| {
-                        // What a create misses is the parent.
-                        let missing = path::parent(path)
-                            .filter(|_| is_create && answer == Err(ErrorCode::NoNode));
-                        picking(pick)(answer, missing.unwrap_or(path))
-                    },
-                )
+    /// Ends the session after the calls already made, which deletes its ephemeral znodes. With no
+    /// leader to tell, it is left to expire. Events already queued get up to a second to be
+    /// delivered; once this returns, no callback of its watches or listeners is running or will run.
+    ///
+    /// Closing again is harmless, and so is closing from a callback.
+    pub fn close(&self) {
+        let _ = self.core.close().wait();
+        let venue = &self.core.venue;
+        match &venue.link {
+            Link::Local { .. } => venue.roster.dismiss(Some(self.core.client.0)),
+            Link::Remote(remote) => {
+                remote.join();
+                venue.end_callbacks();
             }
-            Err(error) => Call::done(Err(error)),
         }
     }
 
-    fn check_writes(&self, writes: &[Write<'_>]) -> Result<()> {
-        for write in writes {
-            match write {
-                Write::Create { path, mode, .. } if mode.is_sequential() => {
-                    check_path(&format!("{path}0000000000"))?
-                }
-                _ => check_path(write.path())?,
-            }
-        }
-        let size: usize = writes.iter().map(Write::size).sum();
-        let limit = self.local().venue.max_request_bytes;
+    /// As [`Session::close`], but without waiting for callbacks.
+    pub fn close_async(&self) -> Call<()> {
+        self.core.close()
+    }
+
+    fn check_size(&self, size: usize) -> Result<()> {
+        let limit = self.core.venue.max_request_bytes();
         if size > limit {
             let message =
                 format!("the request is {size} bytes, but the limit is {limit} (jute.maxbuffer)");
@@ -206,182 +253,15 @@ impl Session {
         }
         Ok(())
     }
-
-    pub(crate) fn reconfigure(&self, change: Reconfig) -> Call<()> {
-        self.local().submit(
-            String::new(),
-            Request::Reconfig(Box::new(change)),
-            picking(|_| Some(())),
-        )
-    }
-
-    // Reads.
-
-    /// A znode's data and Stat.
-    #[inline]
-    pub fn get(&self, path: &str) -> Call<(Vec<u8>, Stat)> {
-        let pick = |reply: &Reply<'_>| match *reply {
-            Reply::Data(data, stat) => Some((data.unwrap_or_default().to_vec(), stat)),
-            _ => None,
-        };
-        self.local().read(path, Query::Data { watch: false }, reading(pick))
-    }
-
-    /// A znode's Stat, if it exists.
-    pub fn exists(&self, path: &str) -> Call<Option<Stat>> {
-        self.local().read(
-            path,
-            Query::Exists { watch: false },
-            |answer: Result<&Reply<'_>, ErrorCode>, path: &str| match answer {
-                Err(ErrorCode::NoNode) => check_path(path).map(|()| None),
-                _ => reading(stat)(answer, path).map(Some),
-            },
-        )
-    }
-
-    /// The names of a znode's children, in no particular order.
-    pub fn children(&self, path: &str) -> Call<Vec<String>> {
-        let pick = |reply: &Reply<'_>| match reply {
-            Reply::Children(names, _) => {
-                Some(names.iter().map(|name| String::from_utf8_lossy(name).into_owned()).collect())
-            }
-            _ => None,
-        };
-        self.local().read(path, Query::Children { watch: false }, reading(pick))
-    }
-
-    pub fn get_acl(&self, path: &str) -> Call<(Vec<Acl>, Stat)> {
-        let pick = |reply: &Reply<'_>| match reply {
-            Reply::Acl(acl, stat) => Some((acl.to_vec(), *stat)),
-            _ => None,
-        };
-        self.local().read(path, Query::Acl, reading(pick))
-    }
-
-    /// Makes the reads that follow see every write that any client had completed before this call.
-    pub fn sync(&self) -> Call<()> {
-        self.local().read("", Query::Sync, picking(|_| Some(())))
-    }
-
-    /// Adds an identity for ACLs to match: in the `digest` scheme, `secret` is `user:password`.
-    pub fn add_auth(&self, scheme: &str, secret: impl Into<Vec<u8>>) -> Call<()> {
-        let (local, secret) = (self.local().clone(), secret.into());
-        let request =
-            Request::Auth { scheme: scheme.to_owned().into(), secret: secret.clone().into() };
-        self.local().submit(
-            scheme.to_owned(),
-            request,
-            move |answer: Result<&Reply<'_>, ErrorCode>, scheme: &str| {
-                // Reads on the caller's thread use this copy.
-                let mut credentials = Credentials::clone(&local.credentials.load());
-                let added = answer.and_then(|_| {
-                    credentials.authenticate(scheme, &secret, local.venue.super_digest.as_deref())
-                });
-                local.credentials.store(credentials.into());
-                added.map_err(|code| Error::new(code, format!("{code}: scheme {scheme:?}")))
-            },
-        )
-    }
-
-    // Watches.
-
-    /// Calls `callback` for every change to the znode at `path` from now on, in order, with its data
-    /// and Stat. The znode need not exist. Changes that the session may not read are left out.
-    ///
-    /// Callbacks run one at a time, on a thread that does nothing else, and may make any call.
-    pub fn watch(&self, path: &str, callback: impl FnMut(Event) + Send + 'static) -> Call<Watch> {
-        self.start_feed(path, false, Box::new(callback))
-    }
-
-    /// As [`Session::watch`], for `path` and everything below it.
-    pub fn watch_tree(
-        &self,
-        path: &str,
-        callback: impl FnMut(Event) + Send + 'static,
-    ) -> Call<Watch> {
-        self.start_feed(path, true, Box::new(callback))
-    }
-
-    fn start_feed(&self, path: &str, recursive: bool, callback: feed::Callback) -> Call<Watch> {
-        let session = self.local().clone();
-        let feed = match check_path(path).and_then(|()| session.add_feed(path, recursive, callback))
-        {
-            Ok(feed) => feed,
-            Err(error) => return Call::done(Err(error)),
-        };
-        self.local().read(
-            path,
-            Query::Feed { id: feed.id, recursive },
-            |answer: Result<&Reply<'_>, ErrorCode>, path: &str| match answer {
-                Ok(_) => Ok(Watch { session, feed }),
-                Err(code) => {
-                    session.abandon_feed(&feed);
-                    Err(error_at(code, path))
-                }
-            },
-        )
-    }
-
-    // Closing.
-
-    /// Ends the session after the calls already made, which deletes its ephemeral znodes. With no
-    /// leader to tell, it is left to expire. Events already queued get up to a second to be
-    /// delivered; once this returns, none of its callbacks is running or will run.
-    ///
-    /// Closing again is harmless, and so is closing from a callback.
-    pub fn close(&self) {
-        let local = self.local();
-        let _ = local.close().wait();
-        let feeds = local.feeds();
-        if !feeds.is_empty() {
-            local.venue.dispatcher.flush();
-            feeds.iter().for_each(|feed| local.cancel_feed(feed));
-        }
-        local.venue.dispatcher.outwait(|session, _| session.as_ptr() == Arc::as_ptr(local));
-    }
-
-    /// As [`Session::close`], but without waiting for callbacks.
-    pub fn close_async(&self) -> Call<()> {
-        self.local().close()
-    }
 }
 
-/// A session that is waiting for a leader: `.await` it or [`Opening::wait_for`] it. Dropping it
-/// gives up.
-#[derive(Debug)]
-#[must_use = "dropping it closes the session"]
-pub struct Opening {
-    session: Session,
-    call: Call<()>,
-}
-
-impl Opening {
-    /// The session, if it opens within `timeout`; if not, it can be waited for again.
-    pub fn wait_for(&mut self, timeout: Duration) -> Option<Result<Session>> {
-        Some(self.call.wait_for(timeout)?.map(|()| self.session.clone()))
-    }
-}
-
-impl Future for Opening {
-    type Output = Result<Session>;
-
-    fn poll(
-        mut self: std::pin::Pin<&mut Self>,
-        context: &mut std::task::Context<'_>,
-    ) -> std::task::Poll<Self::Output> {
-        std::pin::Pin::new(&mut self.call).poll(context).map_ok(|()| self.session.clone())
-    }
+/// Whether the same call may well succeed once the session is connected.
+fn is_passing(error: &Error) -> bool {
+    use ErrorCode::*;
+    matches!(error.code(), ConnectionLoss | NoLeader | SessionMoved | Throttled)
 }
 
 const UNEXPECTED: ErrorCode = ErrorCode::MarshallingError;
-
-/// A read's path is checked only if it fails, which costs those that succeed no time.
-#[inline]
-fn reading<T>(pick: impl FnOnce(&Reply<'_>) -> Option<T> + Send + 'static) -> impl Finish<T> {
-    |answer: Result<&Reply<'_>, ErrorCode>, path: &str| {
-        picking(pick)(answer, path).map_err(|error| check_path(path).err().unwrap_or(error))
-    }
-}
 
 #[inline]
 fn picking<T>(pick: impl FnOnce(&Reply<'_>) -> Option<T> + Send + 'static) -> impl Finish<T> {
@@ -394,15 +274,20 @@ fn stat(reply: &Reply<'_>) -> Option<Stat> {
     if let Reply::Stat(stat) = *reply { Some(stat) } else { None }
 }
 
-fn created_path(reply: &Reply<'_>) -> Option<String> {
-    if let Reply::Created(path, _) = *reply { Some(path.to_owned()) } else { None }
-}
-
 fn check_path(path: &str) -> Result<()> {
     path::check(path).map_err(|why| {
         let shown: String = path.chars().take(200).collect();
         Error::new(ErrorCode::BadArguments, format!("invalid path {shown:?}: {why}"))
     })
+}
+
+fn child_of(parent: &str, name: &str) -> String {
+    [parent.strip_suffix('/').unwrap_or(parent), "/", name].concat()
+}
+
+/// `None` for the failure `code`, which the caller expects.
+fn unless<T>(code: ErrorCode, result: Result<T>) -> Result<Option<T>> {
+    result.map(Some).or_else(|error| if error.code() == code { Ok(None) } else { Err(error) })
 }
 
 #[cold]
@@ -413,11 +298,5 @@ fn error_at(code: ErrorCode, path: &str) -> Error {
 impl fmt::Debug for Session {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Session").field(&self.id()).finish()
-    }
-}
-
-impl fmt::Debug for Watch {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Watch").field(&self.path()).finish()
     }
 }

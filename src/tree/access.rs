@@ -12,7 +12,7 @@ use triomphe::Arc;
 use crate::digest::Hasher;
 use crate::model::{Acl, AclList, CredentialsRef, ErrorCode, Perms};
 
-pub(super) type SharedAcl = Arc<AccessList>;
+pub type SharedAcl = Arc<AccessList>;
 
 /// A znode's ACL. Znodes with equal ones share it.
 #[derive(Debug)]
@@ -82,7 +82,7 @@ impl AccessList {
     }
 
     /// Roughly the memory it holds.
-    fn weight(&self) -> usize {
+    pub fn weight(&self) -> usize {
         self.entries.iter().map(|entry| size_of::<Acl>() + entry.id().len()).sum()
     }
 

@@ -7,9 +7,9 @@ use smallvec::SmallVec;
 
 use super::access::{AccessList, SharedAcl};
 use super::meta::{Lifetime, Members, Meta, SessionRecord};
-use super::{BUILT_IN, CONFIG_PATH};
+use super::{BUILT_IN, CONFIG_PATH, Tree};
 use crate::digest::{Digest, Hasher};
-use crate::model::{Acl, Body, SessionId, Stat, Write, Zxid, path};
+use crate::model::{Acl, Body, Change, ChangeKind, SessionId, Stat, Write, Zxid, path};
 use crate::zab::Configuration;
 
 /// When a transaction happens.
@@ -70,8 +70,25 @@ pub struct Effect<'a> {
 }
 
 impl Effect<'_> {
-    pub fn acl(&self) -> &AccessList {
+    #[inline]
+    pub fn acl(&self) -> &SharedAcl {
         &self.acl
+    }
+
+    /// As a feed tells it. `tree` has this step's transaction, and none later.
+    #[inline]
+    pub fn as_change<'a>(&'a self, tree: &'a Tree) -> Change<'a> {
+        let (kind, data) = match self.kind {
+            EffectKind::Created => (ChangeKind::Created, self.data.as_deref()),
+            EffectKind::Deleted => (ChangeKind::Deleted, None),
+            EffectKind::DataChanged => (ChangeKind::DataChanged, self.data.as_deref()),
+            // Never part of a multi, so the tree has the data as it was at this step.
+            EffectKind::AclChanged => {
+                (ChangeKind::AclChanged, tree.get(&self.path).and_then(|znode| znode.data()))
+            }
+        };
+        let (path, data) = (self.path.as_bytes(), data.unwrap_or_default());
+        Change { kind, zxid: tree.zxid(), path, data, stat: self.stat }
     }
 
     /// If the step added or removed a child.

@@ -4,6 +4,7 @@ mod access;
 mod apply;
 mod compare;
 mod draft;
+mod listing;
 mod meta;
 mod nodes;
 mod overlay;
@@ -17,12 +18,13 @@ use std::collections::BTreeSet;
 
 use ahash::{HashMap, HashSet};
 
-pub use self::access::AccessList;
-use self::access::{AclTable, SharedAcl};
+use self::access::AclTable;
+pub use self::access::{AccessList, SharedAcl};
 use self::apply::Store;
 pub use self::apply::{Effect, EffectKind, Effects, Stamp};
 pub use self::compare::{Difference, How, Item, differences};
 pub use self::draft::Draft;
+pub use self::listing::Listing;
 use self::meta::{Lifetime, Meta};
 pub use self::meta::{Members, SessionRecord};
 use self::nodes::{Node, NodeId, Nodes};
@@ -33,7 +35,7 @@ pub use self::sabotage::Sabotage;
 pub use self::snapshot::{Loader, SnapshotError, View};
 use crate::digest::{Digest, Hasher};
 use crate::model::{
-    Acl, Body, DigestSettings, Names, Perms, SessionId, Stat, Transaction, Zxid, path,
+    Acl, Body, DigestSettings, Names, Perms, SessionId, Stat, Transaction, Value, Zxid, path,
 };
 
 /// Where clients read the membership.
@@ -320,6 +322,11 @@ impl<'a> Znode<'a> {
     #[inline]
     pub fn data(self) -> Option<&'a [u8]> {
         self.node.data()
+    }
+
+    #[inline]
+    pub fn value(self) -> Value {
+        self.node.value()
     }
 
     #[inline]

@@ -9,7 +9,7 @@ use triomphe::Arc;
 use super::access::SharedAcl;
 use super::meta::{Lifetime, Meta};
 use crate::digest::Hasher;
-use crate::model::{Names, Stat, Zxid};
+use crate::model::{Names, Stat, Value, Zxid};
 
 const CHUNK_NODES: usize = 128;
 /// The index is split so that growing it never pauses the server for long.
@@ -64,6 +64,11 @@ impl Node {
     #[inline]
     pub fn data(&self) -> Option<&[u8]> {
         self.content.get(self.path_length as usize..)
+    }
+
+    #[inline]
+    pub fn value(&self) -> Value {
+        Value::tail_of(self.content.clone(), self.path_length as usize)
     }
 
     #[inline]
@@ -167,10 +172,18 @@ impl Default for Nodes {
 }
 
 #[inline]
+pub(super) fn chunk_of(id: NodeId) -> usize {
+    id as usize / CHUNK_NODES
+}
+
+#[inline]
+pub(super) fn node_of(chunk: &Chunk, id: NodeId) -> &Node {
+    chunk[id as usize % CHUNK_NODES].as_ref().expect("ids in use name znodes")
+}
+
+#[inline]
 fn node_in(chunks: &[Chunk], id: NodeId) -> &Node {
-    chunks[id as usize / CHUNK_NODES][id as usize % CHUNK_NODES]
-        .as_ref()
-        .expect("ids in use name znodes")
+    node_of(&chunks[chunk_of(id)], id)
 }
 
 /// The table itself uses the lowest bits and the highest seven.

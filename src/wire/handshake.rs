@@ -8,6 +8,8 @@ use crate::model::codec::Decoded;
 use crate::model::{Connect, Password, SessionId, Zxid};
 
 const PROTOCOL_VERSION: i32 = 0;
+/// After the last field, where Apache ZooKeeper ignores it: the sender has Zoolet's extensions.
+const EXTENDED: u64 = u64::from_be_bytes(*b"Zoolet\0\x01");
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct ConnectRequest {
@@ -15,6 +17,8 @@ pub struct ConnectRequest {
     /// Whether the client would accept a read-only server. Old clients do not say, and their reply
     /// must not say either.
     pub read_only: Option<bool>,
+    /// Whether it offers Zoolet's extensions, which it can only if it gives `read_only`.
+    pub is_extended: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -23,6 +27,8 @@ pub struct ConnectReply {
     pub granted: Option<(SessionId, Password, Duration)>,
     /// Whether the server is read-only.
     pub read_only: Option<bool>,
+    /// The longest request that it takes, if it accepts Zoolet's extensions.
+    pub extended: Option<usize>,
 }
 
 pub fn encode_connect(out: &mut Vec<u8>, request: &ConnectRequest) {
@@ -31,6 +37,9 @@ pub fn encode_connect(out: &mut Vec<u8>, request: &ConnectRequest) {
         out.int(PROTOCOL_VERSION);
         out.long(last_seen.0);
         put_session(out, (session, password, timeout), request.read_only);
+        if request.is_extended {
+            out.long(EXTENDED);
+        }
     });
 }
 
@@ -42,19 +51,19 @@ pub fn decode_connect(body: &[u8]) -> Decoded<ConnectRequest> {
     let last_seen = Zxid(reader.long()?.cast_signed().try_into().unwrap_or(0));
     let (session, password, timeout) = take_session(&mut reader)?;
     let connect = Connect { session, password, timeout, last_seen };
-    Ok(ConnectRequest { connect, read_only: reader.flag().ok() })
+    let read_only = reader.flag().ok();
+    Ok(ConnectRequest { connect, read_only, is_extended: reader.long() == Ok(EXTENDED) })
 }
 
-/// Without `granted`, tells the client that its session has expired. `read_only` is whether this
-/// server is, and must be `None` if the request's was.
-pub fn encode_connect_reply(
-    out: &mut Vec<u8>,
-    granted: Option<(SessionId, Password, Duration)>,
-    read_only: Option<bool>,
-) {
+/// `read_only` must be `None` if the request's was.
+pub fn encode_connect_reply(out: &mut Vec<u8>, reply: &ConnectReply) {
     framed(out, |out| {
         out.int(PROTOCOL_VERSION);
-        put_session(out, granted.unwrap_or_default(), read_only);
+        put_session(out, reply.granted.unwrap_or_default(), reply.read_only);
+        if let Some(max_request_bytes) = reply.extended {
+            out.long(EXTENDED);
+            out.long(max_request_bytes as u64);
+        }
     });
 }
 
@@ -62,7 +71,9 @@ pub fn decode_connect_reply(body: &[u8]) -> Decoded<ConnectReply> {
     let mut reader = Reader::new(body);
     let _protocol_version = reader.int()?;
     let granted = Some(take_session(&mut reader)?).filter(|(_, _, timeout)| !timeout.is_zero());
-    Ok(ConnectReply { granted, read_only: reader.flag().ok() })
+    let read_only = reader.flag().ok();
+    let extended = (reader.long() == Ok(EXTENDED)).then(|| reader.long()).transpose()?;
+    Ok(ConnectReply { granted, read_only, extended: extended.map(|bytes| bytes as usize) })
 }
 
 fn put_session(

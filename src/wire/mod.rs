@@ -4,6 +4,7 @@
 //! [`split_frame`] gives it, and borrows from it.
 
 mod event;
+mod feed;
 mod frame;
 mod handshake;
 mod jute;
@@ -16,12 +17,13 @@ mod tag;
 mod tests;
 
 pub use event::{EVENT_XID, decode_event, encode_event};
+pub use feed::{PAGE_XID, decode_push, encode_push};
 pub use frame::{FrameError, split_frame};
 pub use handshake::{
     ConnectReply, ConnectRequest, decode_connect, decode_connect_reply, encode_connect,
     encode_connect_reply,
 };
-pub use reply::{ReplyHeader, decode_reply, decode_reply_header, encode_reply};
+pub use reply::{PING_XID, ReplyHeader, decode_reply, decode_reply_header, encode_reply};
 pub use request::{decode_request, encode_request, set_xid};
 pub use status::{ServerReport, Word};
 pub use tag::Tag;

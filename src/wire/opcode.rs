@@ -30,6 +30,8 @@ pub const GET_ALL_CHILDREN_NUMBER: i32 = 104;
 pub const SET_WATCHES2: i32 = 105;
 pub const ADD_WATCH: i32 = 106;
 pub const WHO_AM_I: i32 = 107;
+/// Zoolet's own.
+pub const FEED: i32 = 0x5a4c;
 pub const CLOSE_SESSION: i32 = -11;
 /// The type of a part of a multi's reply that holds an error.
 pub const ERROR: i32 = -1;
@@ -46,8 +48,8 @@ pub fn is_known(opcode: i32) -> bool {
             | CREATE_TTL
             | MULTI_READ
             | AUTH..=WHO_AM_I
-            | CLOSE_SESSION
-    )
+            | FEED
+ | CLOSE_SESSION)
 }
 
 /// The modes of `addWatch`.

@@ -45,11 +45,12 @@ fn a_session_without_a_quorum_stops_answering_and_carries_on_when_it_returns() {
 #[test]
 fn a_reset_that_comes_due_while_the_session_is_suspended_is_given_afterwards() {
     let mut cluster = Cluster::start(2, &[("minSessionTimeout", "100")]);
-    let dispatcher = cluster.server(1).take_dispatcher().unwrap();
+    let dispatcher = zoolet::Dispatcher::manual();
+    cluster.server(1).use_dispatcher(&dispatcher);
     let (zk, writer) = (cluster.brief_session(1), cluster.session(1));
     writer.create("/a", "").wait().unwrap();
     let (_watch, events) = record(&zk, "/a");
-    (0..80).for_each(|n| _ = writer.set("/a", vec![n; 1_000_000]).wait().unwrap());
+    (0..100).for_each(|n| _ = writer.set("/a", vec![n; 1_000_000]).wait().unwrap());
     cluster.close(2);
     until(|| zk.get("/a").wait().err());
     dispatcher.run_pending();
@@ -57,7 +58,7 @@ fn a_reset_that_comes_due_while_the_session_is_suspended_is_given_afterwards() {
     cluster.open(2);
     until(|| zk.is_connected().then_some(()));
     dispatcher.run_pending();
-    assert_eq!((next(&events).kind, next(&events).data[0]), (EventKind::Reset, 79));
+    assert_eq!((next(&events).kind, next(&events).data[0]), (EventKind::Reset, 99));
 }
 
 #[test]
@@ -127,9 +128,7 @@ fn a_lost_majority_serves_nothing_until_the_operator_recovers_a_survivor() {
     until(|| (cluster.server(1).status().role == Role::Looking).then_some(()));
     cluster.open(2);
     cluster.open(3);
-    assert!(
-        cluster.server(2).open_session(Duration::ZERO).wait_for(Duration::from_secs(2)).is_none()
-    );
+    assert!(cluster.server(2).open_session(Duration::ZERO, Duration::from_secs(2)).wait().is_err());
 
     // One has seen the old ensemble and is still empty; the other is told only to join.
     cluster.close(1);
@@ -151,7 +150,7 @@ fn a_second_server_with_a_members_id_is_kept_out() {
     let config =
         cluster.config(2).with("dataDir", scratch.path().display()).member(2, free_address());
     let impostor = Server::start(&config).unwrap();
-    assert!(impostor.open_session(Duration::ZERO).wait_for(Duration::from_secs(2)).is_none());
+    assert!(impostor.open_session(Duration::ZERO, Duration::from_secs(2)).wait().is_err());
     assert_eq!(impostor.status().zxid, zoolet::Zxid::ZERO);
     zk.create("/a", "").wait().unwrap();
 }

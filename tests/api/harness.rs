@@ -5,7 +5,7 @@ use std::sync::mpsc::{Receiver, channel};
 use std::time::{Duration, Instant};
 
 use tempfile::TempDir;
-use zoolet::{Call, Config, ErrorCode, Event, Role, Server, Session, Watch};
+use zoolet::{Call, Config, ErrorCode, Event, Feed, Role, Server, Session, Watch};
 
 /// Only a failing test ever waits this long.
 pub const PATIENCE: Duration = Duration::from_secs(60);
@@ -26,7 +26,7 @@ pub fn data(session: &Session, path: &str) -> String {
 
 pub fn record(session: &Session, path: &str) -> (Watch, Receiver<Event>) {
     let (sender, events) = channel();
-    (session.watch_tree(path, move |event| drop(sender.send(event))).wait().unwrap(), events)
+    (session.watch(Feed::tree(path), move |event| drop(sender.send(event))).wait().unwrap(), events)
 }
 
 pub fn next<T>(events: &Receiver<T>) -> T {
@@ -118,11 +118,11 @@ impl Cluster {
     }
 
     pub fn session(&self, id: u64) -> Session {
-        self.server(id).open_session(Duration::from_secs(30)).wait_for(PATIENCE).unwrap().unwrap()
+        self.server(id).open_session(Duration::from_secs(30), PATIENCE).wait().unwrap()
     }
 
     pub fn brief_session(&self, id: u64) -> Session {
-        self.server(id).open_session(Duration::from_secs(3)).wait_for(PATIENCE).unwrap().unwrap()
+        self.server(id).open_session(Duration::from_secs(3), PATIENCE).wait().unwrap()
     }
 
     fn running(&self) -> impl Iterator<Item = &Server> {

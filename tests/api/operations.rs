@@ -41,7 +41,7 @@ fn calls_are_awaited_and_a_server_lives_inside_an_async_runtime() {
     let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
     runtime.block_on(async {
         let server = Server::in_memory().unwrap();
-        let zk = server.open_session(Duration::from_secs(20)).await.unwrap();
+        let zk = server.open_session(Duration::from_secs(20), Duration::MAX).await.unwrap();
         assert_eq!(zk.timeout(), Duration::from_secs(20));
         let task = tokio::spawn(zk.create("/a", "x"));
         zk.sync().await.unwrap();
@@ -78,7 +78,7 @@ fn ephemerals_containers_and_ttl_znodes_go_by_themselves() {
     zk.create_with("/lasting", "", CreateMode::Ttl(Duration::from_secs(9999)), &open())
         .wait()
         .unwrap();
-    let path =
+    let (path, _) =
         owner.create_with("/box/", "", CreateMode::EphemeralSequential, &open()).wait().unwrap();
     assert_eq!(zk.exists(&path).wait().unwrap().unwrap().ephemeral_owner, owner.id());
     drop(owner);

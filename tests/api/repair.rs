@@ -34,7 +34,10 @@ fn a_scrub_finds_a_flipped_bit_and_the_evidence_names_its_znode() {
     server.sabotage(Sabotage::Data("/a")).unwrap();
     assert_repaired(&events, "hashes to");
     assert_eq!(data(&zk, "/a"), "right");
-    assert_eq!((next(&feed).kind, next(&feed).data), (EventKind::Reset, b"right".to_vec()));
+    // The feed goes on from the history that was rebuilt with the tree.
+    zk.set("/a", "next").wait().unwrap();
+    let event = next(&feed);
+    assert_eq!((event.kind, &event.data[..]), (EventKind::Changed, &b"next"[..]));
     assert_eq!((server.status().divergences, server.status().repairs), (1, 1));
     let report =
         std::fs::read_to_string(cluster.directory(follower).join("evidence/000001.txt")).unwrap();

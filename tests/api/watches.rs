@@ -1,7 +1,7 @@
 use std::sync::mpsc::{TryRecvError, channel};
 use std::sync::{Arc, OnceLock};
 
-use zoolet::{Acl, CreateMode, ErrorCode, EventKind, Op, Perms, Watch};
+use zoolet::{Acl, CreateMode, Dispatcher, ErrorCode, EventKind, Feed, Op, Perms, Watch};
 
 use crate::harness::{code, data, lone, next, record};
 
@@ -56,7 +56,7 @@ fn cancelling_drops_the_callback_even_from_within_it() {
         own.wait().cancel();
         sender.send(event).unwrap();
     };
-    handle.set(zk.watch_tree("/", callback).wait().unwrap()).unwrap();
+    handle.set(zk.watch(Feed::tree("/"), callback).wait().unwrap()).unwrap();
     zk.multi([Op::create("/a", ""), Op::create("/b", "")]).wait().unwrap();
     assert_eq!(events.iter().map(|event| event.path).collect::<Vec<_>>(), ["/a"]);
 }
@@ -84,9 +84,8 @@ fn a_callback_may_block_on_calls_panic_and_close_the_server() {
 
 #[test]
 fn a_callback_that_falls_far_behind_gets_a_reset_and_the_present_state() {
-    let (server, zk) = lone();
-    let dispatcher = server.take_dispatcher().unwrap();
-    assert!(server.take_dispatcher().is_none());
+    let ((_server, zk), dispatcher) = (lone(), Dispatcher::manual());
+    let zk = zk.with_dispatcher(&dispatcher);
     zk.create("/a", "").wait().unwrap();
     let (_watch, events) = record(&zk, "/a");
     for n in 0..100 {
@@ -98,14 +97,19 @@ fn a_callback_that_falls_far_behind_gets_a_reset_and_the_present_state() {
     dispatcher.run_pending();
     let seen: Vec<_> =
         events.try_iter().map(|event| (event.kind, event.data.first().copied())).collect();
-    let (changes, rest) = seen.split_at(seen.len() - 3);
+    let (changes, rest) = seen.split_at(seen.len() - 4);
     assert!(
         changes.len() < 100
             && (0..).zip(changes).all(|(n, seen)| *seen == (EventKind::Changed, Some(n)))
     );
     assert_eq!(
         rest,
-        [(EventKind::Reset, None), (EventKind::Present, Some(99)), (EventKind::Changed, Some(100))]
+        [
+            (EventKind::Reset, None),
+            (EventKind::Present, Some(99)),
+            (EventKind::Listed, None),
+            (EventKind::Changed, Some(100))
+        ]
     );
 }
 

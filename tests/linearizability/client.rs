@@ -34,7 +34,10 @@ impl Connection {
         connection.0.set_read_timeout(Some(PATIENCE))?;
         let connect = Connect { timeout: Duration::from_secs(6), ..Connect::default() };
         let mut out = Vec::new();
-        wire::encode_connect(&mut out, &ConnectRequest { connect, read_only: None });
+        wire::encode_connect(
+            &mut out,
+            &ConnectRequest { is_extended: false, connect, read_only: None },
+        );
         let reply = wire::decode_connect_reply(&connection.exchange(&out)?).unwrap();
         reply.granted.map(|_| connection).ok_or(io::ErrorKind::ConnectionAborted.into())
     }

@@ -95,10 +95,13 @@ pub unsafe extern "C" fn zoolet_server_on_event(
         // SAFETY: the conventions.
         let server = unsafe { ffi::borrow(server, "server") }?;
         let callback = callback.ok_or_else(|| ffi::bad_argument("callback", "is NULL"))?;
-        server.server.on_event(move |event| {
-            // SAFETY: the caller gave both for this, and all that is lent outlives the call.
-            lend(&event, |lent| unsafe { callback(user_data.pointer(), lent) });
-        })
+        server
+            .server
+            .on_event(move |event| {
+                // SAFETY: the caller gave both for this, and all that is lent outlives the call.
+                lend(&event, |lent| unsafe { callback(user_data.pointer(), lent) });
+            })
+            .map(drop)
     })
 }
 

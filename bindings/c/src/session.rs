@@ -3,7 +3,7 @@
 use std::ffi::{c_char, c_void};
 use std::time::Duration;
 
-use zoolet::{CreateMode, Error, ErrorCode, Server, Session};
+use zoolet::{CreateMode, Error, ErrorCode, Session};
 
 use crate::acl::{self, zoolet_acl};
 use crate::data::{zoolet_data, zoolet_names, zoolet_stat};
@@ -55,11 +55,10 @@ pub unsafe extern "C" fn zoolet_server_session(
         // SAFETY: the conventions.
         let (server, out) = unsafe { (ffi::borrow(server, "server")?, Out::required(out, "out")?) };
         let [timeout, wait] = [timeout_ms, wait_ms].map(|ms| match ms {
-            0 => Server::DEFAULT_TIMEOUT,
+            0 => Session::DEFAULT_TIMEOUT,
             _ => Duration::from_millis(ms.into()),
         });
-        let opened = server.server.open_session(timeout).wait_for(wait);
-        out.give(zoolet_session(opened.ok_or_else(|| server.server.no_leader(wait))??));
+        out.give(zoolet_session(server.server.open_session(timeout, wait).wait()?));
         Ok(())
     })
 }
@@ -134,7 +133,7 @@ pub unsafe extern "C" fn zoolet_session_create_with(
             unsafe { (target(session, path)?, ffi::bytes(data, length)?, Out::optional(created)) };
         // SAFETY: the conventions.
         let acl = unsafe { acl::or_open(acl) };
-        let path = session.create_with(path, data, create_mode(mode, ttl_ms)?, &acl).wait()?;
+        let (path, _) = session.create_with(path, data, create_mode(mode, ttl_ms)?, &acl).wait()?;
         created.give(zoolet_data::new(path));
         Ok(())
     })

@@ -19,11 +19,11 @@ pub const ZOOLET_EVENT_DELETED: zoolet_event_kind = 2;
 /// The data was set.
 pub const ZOOLET_EVENT_CHANGED: zoolet_event_kind = 3;
 /// Changes were missed. Forget what you knew: `ZOOLET_EVENT_PRESENT` follows for each znode there is.
-pub const ZOOLET_EVENT_RESET: zoolet_event_kind = 4;
+pub const ZOOLET_EVENT_RESET: zoolet_event_kind = 6;
 /// After a reset: this znode exists.
-pub const ZOOLET_EVENT_PRESENT: zoolet_event_kind = 5;
+pub const ZOOLET_EVENT_PRESENT: zoolet_event_kind = 7;
 /// The session has expired, or its server has failed for good. No event follows.
-pub const ZOOLET_EVENT_ENDED: zoolet_event_kind = 6;
+pub const ZOOLET_EVENT_ENDED: zoolet_event_kind = 10;
 
 const _: () = {
     use zoolet::EventKind::*;
@@ -113,8 +113,11 @@ unsafe fn start(
         let ((session, path), out) = unsafe { (target(session, path)?, Out::optional(out)) };
         let callback = callback.ok_or_else(|| ffi::bad_argument("callback", "is NULL"))?;
         let tell = move |event| user_data.tell(callback, event);
-        let call =
-            if recursive { session.watch_tree(path, tell) } else { session.watch(path, tell) };
+        let call = if recursive {
+            session.watch(zoolet::Feed::tree(path), tell)
+        } else {
+            session.watch(path, tell)
+        };
         out.give(zoolet_watch(call.wait()?));
         Ok(())
     })

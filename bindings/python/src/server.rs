@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use pyo3::prelude::*;
-use zoolet::{Dispatcher, ErrorCode};
+use zoolet::Dispatcher;
 
 use crate::convert::{TextOrBytes, exception, seconds};
 use crate::fork::ProcessLocal;
@@ -60,7 +60,8 @@ impl Server {
         let config = config.0.clone();
         let start = move || {
             let server = zoolet::Server::start(&config)?;
-            let dispatcher = server.take_dispatcher().ok_or(ErrorCode::SystemError)?;
+            let dispatcher = Dispatcher::manual();
+            server.use_dispatcher(&dispatcher);
             let server = ProcessLocal::new(Arc::new(server));
             Ok(Self { server, dispatcher: ProcessLocal::new(dispatcher) })
         };
@@ -85,10 +86,8 @@ impl Server {
         wait: f64,
     ) -> PyResult<Session> {
         let (server, wait) = (self.server.get()?, seconds(wait, "wait")?);
-        let mut opening = server.open_session(seconds(timeout, "timeout")?);
-        let opened = wait::until(py, wait, |slice| opening.wait_for(slice))?;
-        let session = opened.unwrap_or_else(|| Err(server.no_leader(wait)));
-        Ok(Session::new(session.map_err(|error| exception(py, &error))?, owner))
+        let opening = server.open_session(seconds(timeout, "timeout")?, wait);
+        Ok(Session::new(wait::result(py, opening)?, owner))
     }
 
     fn status(&self) -> PyResult<Status> {
@@ -97,7 +96,7 @@ impl Server {
 
     fn on_event(&self, py: Python<'_>, callback: Bound<'_, PyAny>) -> PyResult<()> {
         let added = self.server.get()?.on_event(callback::for_server(callback)?);
-        added.map_err(|error| exception(py, &error))
+        added.map(drop).map_err(|error| exception(py, &error))
     }
 
     fn reconfigure(
@@ -123,6 +122,10 @@ impl Server {
 
     fn close(&self, py: Python<'_>, patience: f64) -> PyResult<()> {
         let Some(server) = self.server.here().cloned() else { return Ok(()) };
-        wait::aside(py, seconds(patience, "patience")?, move || server.close()).map(drop)
+        wait::aside(py, seconds(patience, "patience")?, move || {
+            server.close();
+            server.dispatcher().close();
+        })
+        .map(drop)
     }
 }

@@ -80,6 +80,7 @@ impl Session {
     ) -> PyResult<String> {
         let mode = convert::create_mode(ephemeral, sequence, container, ttl)?;
         wait::result(py, self.session.get()?.create_with(path, value.0, mode, &convert::acl(acl)))
+            .map(|(path, _)| path)
     }
 
     /// Returns a znode's data and Stat.
@@ -169,7 +170,8 @@ impl Session {
         path: &str,
         callback: Bound<'_, PyAny>,
     ) -> PyResult<Watch> {
-        let call = self.session.get()?.watch_tree(path, callback::for_watch(callback)?);
+        let call =
+            self.session.get()?.watch(zoolet::Feed::tree(path), callback::for_watch(callback)?);
         wait::result(py, call).map(ProcessLocal::new).map(Watch)
     }
 

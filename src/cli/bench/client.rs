@@ -71,7 +71,10 @@ impl Client {
     fn handshake(&mut self) -> Outcome {
         let connect = Connect { timeout: SESSION_TIMEOUT, ..Connect::default() };
         let mut out = Vec::new();
-        wire::encode_connect(&mut out, &ConnectRequest { connect, read_only: Some(false) });
+        wire::encode_connect(
+            &mut out,
+            &ConnectRequest { connect, read_only: Some(false), is_extended: false },
+        );
         self.stream.write_all(&out).map_err(|error| explain(error, REFUSED))?;
         wire::decode_connect_reply(self.next_frame(REFUSED)?)?.granted.ok_or(REFUSED)?;
         Ok(())

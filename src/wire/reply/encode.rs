@@ -3,9 +3,9 @@ use std::cmp::Ordering;
 use crate::model::{ErrorCode, Reply, Zxid};
 use crate::wire::frame::framed;
 use crate::wire::jute::{self, NO_ZXID, Put, end_parts, start_part};
-use crate::wire::{Tag, opcode};
+use crate::wire::{Tag, feed, opcode};
 
-const PING_XID: i32 = -2;
+pub const PING_XID: i32 = -2;
 
 /// `zxid` is the last that the server has applied; for a write, its own.
 #[inline]
@@ -71,6 +71,7 @@ fn put_body(out: &mut Vec<u8>, tag: &Tag, opcode: i32, reply: &Reply<'_>) {
             out.text(scheme);
             out.text(user);
         }),
+        Reply::Page(page) => feed::put_page(out, page),
         Reply::Synced(path) => out.text(path),
         Reply::Created(path, stat) => {
             out.text(path);

@@ -4,4 +4,4 @@ mod decode;
 mod encode;
 
 pub use decode::{ReplyHeader, decode_reply, decode_reply_header};
-pub use encode::encode_reply;
+pub use encode::{PING_XID, encode_reply};

@@ -7,7 +7,7 @@ use crate::model::{
     CreateMode, ErrorCode, Query, Read, Reconfig, Request, SetWatches, WatchKinds, Write, Zxid,
 };
 use crate::wire::jute::Reader;
-use crate::wire::{Tag, opcode};
+use crate::wire::{Tag, feed, opcode};
 
 const CREATE_FLAGS: RangeInclusive<i32> = 0..=6;
 const TTL_MILLIS: RangeInclusive<u64> = 1..=(1 << 40) - 1;
@@ -62,6 +62,7 @@ fn request<'a>(tag: &mut Tag, reader: &mut Reader<'a>) -> Result<Request<'a>, Re
         opcode::SET_WATCHES | opcode::SET_WATCHES2 => {
             bare(Query::SetWatches(Box::new(set_watches(tag.opcode, reader)?)))
         }
+        opcode::FEED => read(reader.path()?, Query::Feed(Box::new(feed::take_query(reader)?))),
         opcode::PING => bare(Query::Ping),
         opcode::WHO_AM_I => bare(Query::WhoAmI),
         opcode::MULTI_READ => bare(Query::Multi(multi_read(reader)?)),

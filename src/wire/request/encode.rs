@@ -1,7 +1,7 @@
 use crate::model::{CreateMode, ErrorCode, Query, Read, Request, SetWatches, WatchKinds, Write};
 use crate::wire::frame::framed;
 use crate::wire::jute::{NO_ZXID, Put, end_parts, start_part};
-use crate::wire::{Tag, opcode};
+use crate::wire::{Tag, feed, opcode};
 
 /// Returns what [`decode_reply`](crate::wire::decode_reply) needs. A request that the protocol
 /// cannot express is an error, and appends nothing.
@@ -58,6 +58,7 @@ fn put_request(out: &mut Vec<u8>, request: &Request<'_>) -> Result<i32, ErrorCod
             opcode::RECONFIG
         }
         Request::Close => opcode::CLOSE_SESSION,
+        Request::Expire(_) => return Err(ErrorCode::Unimplemented),
     })
 }
 
@@ -112,19 +113,20 @@ fn put_read(out: &mut Vec<u8>, Read { path, query }: &Read<'_>) -> Result<i32, E
         Query::CheckWatches(_) => opcode::CHECK_WATCHES,
         Query::RemoveWatches(_) => opcode::REMOVE_WATCHES,
         Query::Sync => opcode::SYNC,
+        Query::Feed(_) => opcode::FEED,
         // The rest take no path.
         Query::WhoAmI => return Ok(opcode::WHO_AM_I),
         Query::Ping => return Ok(opcode::PING),
         Query::SetWatches(watches) => return Ok(put_set_watches(out, watches)),
         Query::Multi(parts) => return put_multi_read(out, parts),
         Query::Refused(code) => return Err(*code),
-        Query::Feed { .. } => return Err(ErrorCode::Unimplemented),
     };
     out.text(path);
     match *query {
         Query::Exists { watch } | Query::Data { watch } | Query::Children { watch } => {
             out.flag(watch);
         }
+        Query::Feed(ref query) => feed::put_query(out, query),
         Query::AddWatch(kinds) => out.int(watch_number(kinds, opcode::WATCH_MODES)?),
         Query::CheckWatches(kinds) | Query::RemoveWatches(kinds) => {
             out.int(watch_number(kinds, opcode::WATCH_TYPES)?);

@@ -74,12 +74,13 @@ fn each_create_in_a_long_multi_is_answered_in_its_own_form() {
 fn handshakes_and_events_come_back() {
     let (session, password, timeout) = (SessionId(!1), Password([3; 16]), Duration::from_secs(4));
     let connect = Connect { session, password, timeout, last_seen: Zxid(5) };
-    for read_only in [None, Some(false), Some(true)] {
-        let request = ConnectRequest { connect, read_only };
+    for (read_only, extended) in [(None, None), (Some(false), Some(9)), (Some(true), None)] {
+        let request = ConnectRequest { connect, read_only, is_extended: extended.is_some() };
         assert_eq!(decode_connect(&body_of(|out| encode_connect(out, &request))), Ok(request));
         for granted in [None, Some((session, password, timeout))] {
-            let answer = body_of(|out| encode_connect_reply(out, granted, read_only));
-            assert_eq!(decode_connect_reply(&answer), Ok(ConnectReply { granted, read_only }));
+            let reply = ConnectReply { granted, read_only, extended };
+            let answer = body_of(|out| encode_connect_reply(out, &reply));
+            assert_eq!(decode_connect_reply(&answer), Ok(reply));
         }
     }
     use EventKind::*;

@@ -58,12 +58,19 @@ fn handshakes() {
         Connect { session: SessionId(6), timeout, last_seen: Zxid(5), ..Connect::default() };
     for password in ["-1", "'", "'short", "'seventeen-bytes-x"] {
         let request = decode_connect(&bytes(&format!("0 5L 4000 6L {password} x01")));
-        assert_eq!(request, Ok(ConnectRequest { connect, read_only: Some(true) }));
+        assert_eq!(
+            request,
+            Ok(ConnectRequest { connect, read_only: Some(true), is_extended: false })
+        );
     }
     assert_eq!(decode_connect(&bytes("0 -1L -1 0L -1")), Ok(ConnectRequest::default()));
 
     let granted = Some((SessionId(6), Password(*b"0123456789abcdef"), timeout));
-    let reply = |granted, read_only| body_of(|out| encode_connect_reply(out, granted, read_only));
+    let reply = |granted, read_only| {
+        body_of(|out| {
+            encode_connect_reply(out, &ConnectReply { granted, read_only, extended: None })
+        })
+    };
     assert_eq!(reply(granted, Some(false)), bytes("0 4000 6L '0123456789abcdef x00"));
     assert_eq!(reply(None, None), bytes("0 0 0L 16 0L 0L"));
 }

@@ -4,11 +4,11 @@ use std::time::Duration;
 
 use zoolet::journal::{self, Journal};
 use zoolet::model::{
-    Connect, Credentials, ErrorCode, EventKind, FeedId, Membership, Now, Reply, ServerId, Tick,
+    Connect, Credentials, ErrorCode, EventKind, FeedId, Membership, Now, Page, Reply, ServerId, Tick,
     Zxid,
 };
 use zoolet::replica::{self, Channel, Departure, Grant, OnDamage, Replica, Sink};
-use zoolet::tree::Effect;
+
 use zoolet::watch::ClientId;
 use zoolet::wire::{self, Tag};
 use zoolet::zab::{self, Message, Output};
@@ -130,8 +130,11 @@ impl Sink<Tag> for Clients {
         assert_eq!(wire::decode_event(body), Ok((kind, path)));
     }
 
-    fn change(&mut self, _: ClientId, _: FeedId, _: Zxid, _: &Effect<'_>) {}
+    fn page(&mut self, _: ClientId, _: FeedId, _: &Page<'_>) {}
+    fn is_backed_up(&self, _: ClientId) -> bool {
+ false
+ }
     fn departed(&mut self, _: ClientId, _: Departure) {}
     fn lease(&mut self, _: ClientId, _: Tick) {}
-    fn feeds_interrupted(&mut self, _: ClientId) {}
+    fn suspended(&mut self, _: ClientId, _: Zxid) {}
 }

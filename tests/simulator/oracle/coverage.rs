@@ -18,7 +18,7 @@ marks! {
     LostManifest Scrub SettingsChange DigestsOnline DigestsOff
     MemberAdded MemberRemoved MemberPromoted MemberDemoted LeaderRemoved LoneServerGrew
     SessionResumed SessionMoved SessionClosed SessionExpired ClientLostToSnapshot
-    ClientLostToSilence LocalRead WatchFired RestoredWatchFired FeedChange FeedReset Reaped
+    ClientLostToSilence LocalRead WatchFired RestoredWatchFired Reaped
     CorruptTree CorruptLeader CorruptLoneServer DroppedApply ForgedSnapshot CorruptionGone
     ScrubAlarm Rebuild Misprediction Dispute Verdict Outvoted Refetch NoMajority TrialAcrossElection
 }

@@ -123,8 +123,6 @@ impl Watcher {
             (Query::Children { watch: true }, _) => Kind::Children,
             (Query::AddWatch(WatchKinds::PERSISTENT), _) => Kind::Persistent,
             (Query::AddWatch(_), _) => Kind::Recursive,
-            (&Query::Feed { id, recursive: false }, _) => Kind::Feed(id),
-            (&Query::Feed { id, recursive: true }, _) => Kind::RecursiveFeed(id),
             (Query::RemoveWatches(kinds), _) => return self.remove(&read.path, *kinds),
             (Query::SetWatches(held), _) => return self.restore(ledger, held.since, answer.zxid),
             _ => return,

@@ -1,7 +1,7 @@
 //! Watches and feeds. Beside what a story asserts, each event is compared with the history.
 
 use zoolet::model::EventKind::{self, *};
-use zoolet::model::{FeedId, Query, Request, WatchKinds};
+use zoolet::model::{Query, Request, WatchKinds};
 
 use super::stage::{create, delete, ephemeral, quick_to_purge, read, set};
 use crate::world::{SECOND, Sim};
@@ -73,25 +73,4 @@ fn removing_one_kind_of_watch_leaves_the_others() {
     sim.ask(client, set("/a", "once")).unwrap();
     sim.ask(client, set("/a", "twice")).unwrap();
     assert_eq!(events(&mut sim, client), [(DataChanged, "/a".into())]);
-}
-
-#[test]
-fn a_feed_delivers_what_it_missed_or_is_reset() {
-    let (mut sim, [leader, follower, _]) = Sim::elected_with(quick_to_purge(3));
-    let client = sim.embedded_session(follower);
-    sim.ask(client, read("/", Query::Feed { id: FeedId(1), recursive: true })).unwrap();
-    sim.isolate(follower);
-    sim.run_for(SECOND);
-    sim.write(leader, "/missed");
-    sim.settle();
-    assert_eq!(events(&mut sim, client), [(Created, "/missed".into())]);
-    assert_eq!(sim.clients[client].resets, 0);
-
-    sim.isolate(follower);
-    sim.run_for(SECOND);
-    sim.write_many(leader);
-    sim.settle();
-    assert_eq!((events(&mut sim, client), sim.clients[client].resets), (vec![], 1));
-    sim.write(leader, "/after-the-reset");
-    assert_eq!(events(&mut sim, client), [(Created, "/after-the-reset".into())]);
 }

@@ -240,19 +240,13 @@ impl Sim {
             Notice::Told(told) => {
                 self.coverage.reach(match told {
                     Told { zxid: None, .. } => Mark::RestoredWatchFired,
-                    Told { feed: None, .. } => Mark::WatchFired,
-                    _ => Mark::FeedChange,
+                    _ => Mark::WatchFired,
                 });
                 client.watcher.hear(&self.ledger, &told);
                 client.told.push(told);
             }
             Notice::Lease(until) => {
                 (connection.trusts_until, connection.is_attached) = (until.0 * MS, until.0 > 0);
-            }
-            Notice::FeedsInterrupted => {
-                self.coverage.reach(Mark::FeedReset);
-                client.resets += 1;
-                client.watcher.skip_to(self.ledger.attachment_before(client.session(), applied));
             }
             Notice::Departed(why) => self.take_departure(index, why),
         }

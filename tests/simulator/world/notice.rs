@@ -1,8 +1,8 @@
 //! What a replica tells its clients, kept until its turn is over.
 
-use zoolet::model::{ErrorCode, EventKind, FeedId, Reply, Stat, Tick, Zxid};
+use zoolet::model::{ErrorCode, EventKind, FeedId, Page, Reply, Stat, Tick, Zxid};
 use zoolet::replica::{Departure, Grant, Sink};
-use zoolet::tree::{Effect, EffectKind};
+
 use zoolet::watch::ClientId;
 
 /// A [`Reply`] that borrows nothing.
@@ -41,7 +41,6 @@ pub(super) enum Notice {
     Told(Told),
     Departed(Departure),
     Lease(Tick),
-    FeedsInterrupted,
 }
 
 impl Notice {
@@ -106,14 +105,10 @@ impl Sink<usize> for Notices {
         self.0.push((client, Notice::Told(Told { feed: None, zxid, kind, path: path.into() })));
     }
 
-    fn change(&mut self, client: ClientId, feed: FeedId, zxid: Zxid, effect: &Effect<'_>) {
-        let kind = match effect.kind {
-            EffectKind::Created => EventKind::Created,
-            EffectKind::Deleted => EventKind::Deleted,
-            EffectKind::DataChanged | EffectKind::AclChanged => EventKind::DataChanged,
-        };
-        let told = Told { feed: Some(feed), zxid: Some(zxid), kind, path: effect.path.to_string() };
-        self.0.push((client, Notice::Told(told)));
+    fn page(&mut self, _: ClientId, _: FeedId, _: &Page<'_>) {}
+
+    fn is_backed_up(&self, _: ClientId) -> bool {
+        false
     }
 
     fn departed(&mut self, client: ClientId, why: Departure) {
@@ -124,7 +119,7 @@ impl Sink<usize> for Notices {
         self.0.push((client, Notice::Lease(until)));
     }
 
-    fn feeds_interrupted(&mut self, client: ClientId) {
-        self.0.push((client, Notice::FeedsInterrupted));
+    fn suspended(&mut self, client: ClientId, _: Zxid) {
+        self.0.push((client, Notice::Lease(Tick(0))));
     }
 }

@@ -3,9 +3,7 @@
 
 use std::time::Duration;
 
-use zoolet::model::{
-    ANY_VERSION, Acl, CreateMode, FeedId, Perms, Query, Read, Request, WatchKinds, Write,
-};
+use zoolet::model::{ANY_VERSION, Acl, CreateMode, Perms, Query, Read, Request, WatchKinds, Write};
 use zoolet::replica::Channel;
 
 use super::Sim;
@@ -126,7 +124,7 @@ impl Sim {
                 &mut self.rng,
                 &[WatchKinds::PERSISTENT, WatchKinds::RECURSIVE],
             )),
-            _ => Query::Feed { id: FeedId(self.calls.len() as u64), recursive: self.rng.bool() },
+            _ => Query::Acl,
         };
         Read { path: self.any_path().into(), query }
     }

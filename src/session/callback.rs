@@ -1,0 +1,187 @@
+//! A callback that is called again and again, and the rules for ending it. It is only ever run and
+//! dropped on the program's side of the queue.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Weak};
+
+use parking_lot::{Mutex, ReentrantMutex};
+
+use super::dispatch::{Dispatcher, Job, shielded};
+use crate::model::Result;
+
+/// What a queued job holds beyond its events, roughly.
+const JOB_BYTES: usize = 96;
+
+type Code<E> = Box<dyn FnMut(E) + Send>;
+
+pub(crate) struct Callback<E> {
+    dispatcher: Dispatcher,
+    roster: Weak<Roster>,
+    key: Key,
+    is_cancelled: AtomicBool,
+    /// Locked while it runs or is dropped, either of which may cancel it.
+    code: ReentrantMutex<RefCell<Option<Code<E>>>>,
+}
+
+trait Cancel: Send + Sync {
+    fn cancel(&self);
+    fn dispatcher(&self) -> &Dispatcher;
+}
+
+/// The means to end a callback. Dropping this does not.
+#[derive(Clone)]
+pub struct Listener(Arc<dyn Cancel>);
+
+impl Listener {
+    /// Once this returns, the callback is not running and has been dropped. From within the callback
+    /// itself it returns at once, and the callback is dropped when it ends.
+    pub fn cancel(&self) {
+        self.0.cancel();
+    }
+}
+
+/// Whose it is, and which.
+type Key = (u64, u64);
+
+/// Every callback that has yet to be dropped, so that closing can wait for that.
+#[derive(Default)]
+pub(crate) struct Roster(Mutex<(u64, BTreeMap<Key, Listener>)>);
+
+impl Roster {
+    /// The owner of those that belong to no session.
+    pub const NOBODY: u64 = u64::MAX;
+
+    pub fn enrol<E: 'static>(
+        self: &Arc<Self>,
+        owner: u64,
+        dispatcher: &Dispatcher,
+        code: impl FnMut(E) + Send + 'static,
+    ) -> Result<Arc<Callback<E>>> {
+        drop(dispatcher.ready()?);
+        let (count, listed) = &mut *self.0.lock();
+        *count += 1;
+        let callback = Arc::new(Callback {
+            dispatcher: dispatcher.clone(),
+            roster: Arc::downgrade(self),
+            key: (owner, *count),
+            is_cancelled: AtomicBool::new(false),
+            code: ReentrantMutex::new(RefCell::new(Some(Box::new(code)))),
+        });
+        listed.insert(callback.key, callback.listener());
+        Ok(callback)
+    }
+
+    /// Ends those of `owner`, or all, after a moment for what is queued to be delivered.
+    pub fn dismiss(&self, owner: Option<u64>) {
+        let keys = (owner.unwrap_or(0), 0)..=(owner.unwrap_or(u64::MAX), u64::MAX);
+        let listed: Vec<_> = self.0.lock().1.range(keys).map(|(_, each)| each.0.clone()).collect();
+        let mut settled: Vec<&Dispatcher> = Vec::new();
+        for dispatcher in listed.iter().map(|callback| callback.dispatcher()) {
+            if !settled.contains(&dispatcher) {
+                dispatcher.settle();
+                settled.push(dispatcher);
+            }
+        }
+        listed.iter().for_each(|callback| callback.cancel());
+    }
+}
+
+impl<E: 'static> Callback<E> {
+    pub fn listener(self: &Arc<Self>) -> Listener {
+        Listener(self.clone())
+    }
+
+    pub fn is_cancelled(&self) -> bool {
+        self.is_cancelled.load(Ordering::Acquire)
+    }
+
+    pub fn has_room(&self) -> bool {
+        self.dispatcher.has_room()
+    }
+
+    /// Queues `job`, which holds about `weight` bytes.
+    pub fn queue(self: &Arc<Self>, weight: usize, job: impl FnOnce(&Self) + Send + 'static) {
+        let this = self.clone();
+        let run = Box::new(move || job(&this));
+        self.dispatcher.push(Job::Deliver { weight: weight + JOB_BYTES, run });
+    }
+
+    pub fn tell(self: &Arc<Self>, weight: usize, event: E)
+    where
+        E: Send,
+    {
+        self.queue(weight, |callback| callback.run([event]));
+    }
+
+    /// Has it dropped after what is queued.
+    pub fn end(self: &Arc<Self>) {
+        self.queue(0, |callback| callback.retire(false));
+    }
+
+    /// Call only from a queued job.
+    pub fn run(&self, events: impl IntoIterator<Item = E>) {
+        // Whoever else holds the lock is cancelling, and may be waiting for this very thread.
+        let Some(held) = self.code.try_lock() else { return };
+        for event in events.into_iter().take_while(|_| !self.is_cancelled()) {
+            shielded(|| held.borrow_mut().iter_mut().zip([event]).for_each(|(code, e)| code(e)));
+        }
+        if self.is_cancelled() {
+            self.retire(false);
+        }
+    }
+
+    fn retire(&self, waits: bool) {
+        self.is_cancelled.store(true, Ordering::Release);
+        let held = if waits { Some(self.code.lock()) } else { self.code.try_lock() };
+        let code = held.as_ref().and_then(|held| held.try_borrow_mut().ok()?.take());
+        if code.is_some() {
+            shielded(|| drop(code));
+            let listed = self.roster.upgrade().map(|roster| roster.0.lock().1.remove(&self.key));
+            drop(listed);
+        }
+    }
+}
+
+impl<E: 'static> Cancel for Callback<E> {
+    fn cancel(&self) {
+        self.retire(true);
+    }
+
+    fn dispatcher(&self) -> &Dispatcher {
+        &self.dispatcher
+    }
+}
+
+/// Those who hear of one kind of news.
+pub(crate) struct Audience<E>(Vec<Arc<Callback<E>>>);
+
+impl<E> Default for Audience<E> {
+    fn default() -> Self {
+        Self(Vec::new())
+    }
+}
+
+impl<E: Clone + Send + 'static> Audience<E> {
+    pub fn add(&mut self, callback: Arc<Callback<E>>) {
+        self.0.retain(|callback| !callback.is_cancelled());
+        self.0.push(callback);
+    }
+
+    /// News is rare, and the last of it matters most, so none is dropped.
+    pub fn tell(&self, news: &E) {
+        let listening = self.0.iter().filter(|callback| !callback.is_cancelled());
+        listening.for_each(|callback| callback.tell(size_of::<E>(), news.clone()));
+    }
+
+    pub fn end(&mut self) {
+        self.0.drain(..).for_each(|callback| callback.end());
+    }
+}
+
+impl std::fmt::Debug for Listener {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Listener").finish_non_exhaustive()
+    }
+}
