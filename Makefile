@@ -1,13 +1,6 @@
 PYTHON ?= python3
-CFLAGS ?= -O2 -g
 
 VENV := build/venv/bin
-CBINDGEN_VERSION := 0.29.4
-CBINDGEN := build/cbindgen-$(CBINDGEN_VERSION)/bin/cbindgen
-HEADER_COMMAND := $(CBINDGEN) --quiet bindings/c --output include/zoolet.h
-STRICT_C := -std=c99 -Wall -Wextra -pedantic -Werror -Iinclude
-C_SOURCES := $(wildcard examples/*.c tests/c/*.c benches/embedded/*.c)
-C_PROGRAMS := $(C_SOURCES:%.c=build/%) build/examples/notes-static
 EXTENSION := python/zoolet/_native.abi3.so
 FUZZ := $(wildcard tests/fuzz/Cargo.toml)
 
@@ -31,7 +24,7 @@ release:
 demo: build/examples/notes build/venv/ready
 	$(VENV)/python -m examples.demo
 
-test: $(C_PROGRAMS) build/venv/ready build/zookeeper/ready
+test: build/venv/ready build/zookeeper/ready
 	cargo test --workspace
 	$(VENV)/pytest
 	$(VENV)/python -m examples.demo
@@ -44,7 +37,7 @@ soak:
 	cargo test --profile soak --test tree -- --ignored
 	tests/fuzz/run 300
 
-lint: all build/venv/ready $(CBINDGEN)
+lint: all build/venv/ready
 	cargo fmt --all --check
 	cargo clippy --workspace --all-targets -- --deny warnings
 	cargo clippy --lib --no-default-features -- --deny warnings
@@ -55,39 +48,22 @@ lint: all build/venv/ready $(CBINDGEN)
 	$(VENV)/ruff check
 	$(VENV)/mypy
 	$(VENV)/python -m mypy.stubtest zoolet._native
-	$(HEADER_COMMAND) --verify
-	$(CC) $(STRICT_C) -fsyntax-only $(C_SOURCES)
-	$(CXX) -std=c++17 -Wall -Wextra -pedantic -Werror -fsyntax-only -x c++ include/zoolet.h
 
-# Formats the source, and generates include/zoolet.h.
-format: build/venv/ready $(CBINDGEN)
+# Formats the source.
+format: build/venv/ready
 	cargo fmt --all
 	$(if $(FUZZ),cargo fmt --manifest-path $(FUZZ))
 	$(VENV)/ruff check --quiet --select I --fix
 	$(VENV)/ruff format
-	$(HEADER_COMMAND)
 
 # A wheel, in target/wheels.
 wheel: build/venv/ready
 	$(VENV)/maturin build --release
 
 # Zoolet against Apache ZooKeeper. For the options: make bench ARGS=--help
-bench: build/benches/embedded/driver build/venv/ready build/zookeeper/ready
+bench: build/venv/ready build/zookeeper/ready
 	cargo build --release --example embedded-bench
 	$(VENV)/python -m benches $(ARGS)
-
-build/%: %.c all
-	@mkdir -p $(@D)
-	$(CC) $(STRICT_C) $(CFLAGS) $< -o $@ -pthread \
-		-Ltarget/release -lzoolet "-Wl,-rpath,$(CURDIR)/target/release"
-
-build/%-static: %.c all
-	@mkdir -p $(@D)
-	$(CC) $(STRICT_C) $(CFLAGS) $< -o $@ target/release/libzoolet.a -pthread -ldl -lm
-
-$(CBINDGEN):
-	cargo install --quiet --debug --locked --root build/cbindgen-$(CBINDGEN_VERSION) \
-		cbindgen@$(CBINDGEN_VERSION)
 
 # Apache ZooKeeper's server and command line, as jars in build/zookeeper/lib.
 build/zookeeper/ready: benches/pom.xml
@@ -102,3 +78,5 @@ build/venv/ready: tests/requirements.txt
 	$(VENV)/pip install --quiet --disable-pip-version-check --requirement $<
 	echo "$(CURDIR)/python" > "$$(echo build/venv/lib/python*/site-packages)/zoolet.pth"
 	touch $@
+
+include bindings/c/c.mk
