@@ -8,7 +8,7 @@ FUZZ := $(wildcard tests/fuzz/Cargo.toml)
 export PYO3_NO_PYTHON := 1
 export PYO3_BUILD_EXTENSION_MODULE := 1
 
-.PHONY: all bench demo format lint release soak test wheel
+.PHONY: all bench demo format lint release soak test test-import wheel
 .DELETE_ON_ERROR:
 
 # The command, the C libraries and the Python extension, from one build of the zoolet crate.
@@ -28,6 +28,10 @@ test: build/venv/ready build/zookeeper/ready
 	cargo test --workspace
 	$(VENV)/pytest
 	$(VENV)/python -m examples.demo
+
+# Imports from other releases of ZooKeeper, and from whole ensembles. It needs Debian 12's apt-get.
+test-import: release build/venv/ready build/zookeeper/ready build/zookeeper-releases/ready
+	$(VENV)/pytest tests/import/releases.py
 
 # The long runs, for about an hour: see docs/testing.md.
 soak:
@@ -70,6 +74,10 @@ build/zookeeper/ready: benches/pom.xml
 	rm -rf build/zookeeper
 	mvn --batch-mode --quiet --file $< dependency:copy-dependencies \
 		-DincludeScope=runtime "-DoutputDirectory=$(CURDIR)/build/zookeeper/lib"
+	touch $@
+
+build/zookeeper-releases/ready: tests/import/fetch-releases
+	$< $(@D)
 	touch $@
 
 # The pinned Python tools. Its interpreter imports zoolet from python/.

@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from . import digests, embedded, failover, footprint, journal, load, rows, steady
+from . import digests, embedded, failover, footprint, journal, load, migration, rows, steady
 from .ensemble import BUILD, Ensemble, EnsembleError, Program, exit_on_signals, zookeeper, zoolet
 from .results import Findings, Results, say, show
 from .rows import Failover, Load, Row, Study
@@ -95,6 +95,9 @@ def _measure(program: Program, options: argparse.Namespace) -> Iterator[Measurem
                 yield row, outage.seconds * 1000, {"errors": outage.errors}
         elif row is rows.JOURNAL:
             yield row, journal.bytes_per_write(program), {}
+        elif row is rows.IMPORT:
+            for figure, details in migration.measure(program, options.repeats):
+                yield row, figure, details
     for row, figure in footprint.measure(program, options.rows, options.repeats, options.seconds):
         yield row, figure, {}
 

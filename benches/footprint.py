@@ -36,7 +36,7 @@ def measure(program: Program, wanted: Collection[object], repeats: int, seconds:
             yield from ((row, figure) for row, figure in experiment() if row in wanted)
 
 
-def _start_until(member: Member, write: Callable[[], object]) -> float:
+def start_until(member: Member, write: Callable[[], object]) -> float:
     """Milliseconds from starting the process until `write` succeeds."""
     start = time.monotonic()
     member.start()
@@ -64,7 +64,7 @@ def _filled(first: Program, second: Program) -> Figures:
 
             member.kill()
             member.program = second
-            elapsed = _start_until(member, write)
+            elapsed = start_until(member, write)
         if member.statistic("Node count") < _ZNODES:
             raise EnsembleError(f"{second.name} lost znodes in its restart")
         yield RESTART, elapsed
@@ -73,7 +73,7 @@ def _filled(first: Program, second: Program) -> Figures:
 def _empty(program: Program) -> Figures:
     with closing(Ensemble([program])) as ensemble:
         (member,) = ensemble.members
-        yield START, _start_until(member, lambda: Writer(member, _HANDSHAKE_SECONDS).close())
+        yield START, start_until(member, lambda: Writer(member, _HANDSHAKE_SECONDS).close())
         time.sleep(_SETTLE_SECONDS)
         yield IDLE_MEMORY, usage.resident_megabytes(member)
 

@@ -41,6 +41,7 @@ class Study:
 JOURNAL = Row("journal", "Journal bytes per setData beyond path and value", "B")
 MEMORY = Row("memory", "One server with 1M znodes of 100 B, resident", "MB")
 RESTART = Row("restart", "Restart of that server after a kill, to a write", "ms")
+IMPORT = Row("import", "ZooKeeper's 1M znodes of 100 B, loaded or imported, to a write", "ms")
 START = Row("start", "Start to first write", "ms")
 IDLE_MEMORY = Row("idle-memory", "One idle server, resident", "MB")
 IDLE_CPU = Row("idle-cpu", "Three idle servers, CPU time", "ms/s")
@@ -74,6 +75,7 @@ ROWS = [
     JOURNAL,
     MEMORY,
     RESTART,
+    IMPORT,
     START,
     IDLE_MEMORY,
     IDLE_CPU,

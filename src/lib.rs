@@ -29,6 +29,8 @@
 pub mod config;
 #[doc(hidden)]
 pub mod digest;
+#[cfg(feature = "import")]
+mod import;
 #[doc(hidden)]
 pub mod journal;
 #[doc(hidden)]
@@ -51,6 +53,8 @@ pub mod wire;
 pub mod zab;
 
 pub use config::Config;
+#[cfg(feature = "import")]
+pub use import::{Import, ImportProgress, Imported};
 pub use model::{
     Acl, Address, CreateMode, DigestHash, DigestMode, DigestSettings, Error, ErrorCode, Member,
     Membership, Perms, Result, ServerId, SessionId, Stat, Value, Zxid,

@@ -4,6 +4,7 @@
 
 mod audit;
 mod bench;
+mod import;
 mod journal;
 mod recover;
 mod report;
@@ -32,6 +33,8 @@ struct Arguments {
 enum Command {
     /// Run one server in the foreground, until SIGTERM or Ctrl-C
     Serve(serve::Options),
+    /// Make a new server's directory from the data of a stopped Apache ZooKeeper server
+    Import(import::Options),
     /// Go on from one server's data, after a majority of the ensemble has lost theirs
     Recover(recover::Options),
     /// Check copies of replicas' directories, and compare them with each other
@@ -47,6 +50,7 @@ enum Command {
 fn main() -> ExitCode {
     let outcome = match Arguments::parse().command {
         Command::Serve(options) => serve::run(&options),
+        Command::Import(options) => import::run(&options),
         Command::Recover(options) => recover::run(&options),
         Command::Verify(options) => return verify::run(&options),
         Command::Audit(options) => return audit::run(&options),

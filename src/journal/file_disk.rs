@@ -91,8 +91,8 @@ impl Directory {
             return Ok(());
         }
         let message = format!(
-            "directory {:?} holds Apache ZooKeeper's data (version-2), which Zoolet cannot \
-             read: choose another directory",
+            "directory {:?} holds Apache ZooKeeper's data (version-2), which Zoolet does not \
+             serve in place: copy it to a new directory with `zoolet import`",
             self.path
         );
         Err(Error::new(ErrorCode::BadConfig, message))

@@ -18,6 +18,7 @@ mod reads;
 mod record;
 mod recovery;
 mod replay;
+mod seed;
 mod segment;
 mod snapshot;
 mod store;
@@ -29,6 +30,7 @@ pub use inspection::Inspection;
 pub use listing::{RecordInfo, Records, list_records};
 pub use operations::Journal;
 pub use read_only::ReadOnlyDisk;
+pub use seed::NewJournal;
 pub use snapshot::SnapshotWriter;
 pub use store::FileName;
 

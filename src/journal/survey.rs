@@ -33,9 +33,7 @@ impl Survey {
         options: &Options,
         rebuild: bool,
     ) -> Result<Manifest> {
-        let directory =
-            XxHash3_64::oneshot_with_seed(options.salt_seed, &options.server.0.to_le_bytes());
-        let new_owner = Owner { server: options.server, directory };
+        let new_owner = new_owner(options);
         self.check_placement(store)?;
         let mut manifest = match catch_damage(Manifest::load(store))? {
             Ok(manifest) => manifest,
@@ -135,6 +133,13 @@ impl Survey {
         }
         manifest
     }
+}
+
+/// The identity of directories that are used for the first time.
+pub fn new_owner(options: &Options) -> Owner {
+    let directory =
+        XxHash3_64::oneshot_with_seed(options.salt_seed, &options.server.0.to_le_bytes());
+    Owner { server: options.server, directory }
 }
 
 fn check_server<D: Disk>(

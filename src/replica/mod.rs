@@ -37,7 +37,7 @@ use self::integrity::{DOUBT_PROBE, Integrity};
 pub use self::ledger::{Cause, Finding, Ledger};
 use self::proposer::Proposer;
 pub use self::reconfig::members_after;
-pub use self::reseed::reseed;
+pub use self::reseed::{reseed, write_seed};
 pub use self::shared::{Reader, Shared, State};
 pub use self::sink::{Departure, Grant, Sink};
 pub use self::storage::{

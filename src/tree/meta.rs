@@ -10,7 +10,7 @@ use crate::model::{Attachment, CreateMode, Membership, Password, SessionId, Stat
 use crate::zab::Configuration;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Lifetime {
+pub enum Lifetime {
     Persistent,
     Ephemeral(SessionId),
     Container,

@@ -2,6 +2,7 @@
 
 mod access;
 mod apply;
+mod builder;
 mod compare;
 mod draft;
 mod listing;
@@ -22,11 +23,12 @@ use self::access::AclTable;
 pub use self::access::{AccessList, SharedAcl};
 use self::apply::Store;
 pub use self::apply::{Effect, EffectKind, Effects, Stamp};
+pub use self::builder::{AclNumber, Builder, GivenZnode};
 pub use self::compare::{Difference, How, Item, differences};
 pub use self::draft::Draft;
 pub use self::listing::Listing;
-use self::meta::{Lifetime, Meta};
-pub use self::meta::{Members, SessionRecord};
+use self::meta::Meta;
+pub use self::meta::{Lifetime, Members, SessionRecord};
 use self::nodes::{Node, NodeId, Nodes};
 use self::quota::Quotas;
 use self::recount::Recount;

@@ -218,6 +218,7 @@ impl Loader {
         if !self.tree.get("/").is_some_and(|root| root.subtree().all(counts_its_children)) {
             return Err(Malformed("a znode is missing or miscounted").into());
         }
+        self.tree.settle_quotas();
         Ok(self.tree)
     }
 

@@ -7,7 +7,7 @@ mod event;
 mod feed;
 mod frame;
 mod handshake;
-mod jute;
+pub(crate) mod jute;
 mod opcode;
 mod reply;
 mod request;

@@ -8,3 +8,4 @@ mod damage;
 mod harness;
 mod layout;
 mod real_disk;
+mod seed;

@@ -1,0 +1,102 @@
+//! `zoolet import`: making a server's directory from Apache ZooKeeper's.
+
+use std::ops::ControlFlow;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use zoolet::{Config, ErrorCode, Import, ImportProgress, Imported};
+
+use crate::Outcome;
+use crate::report::print;
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  zoolet import /var/lib/zookeeper /var/lib/zoolet
+  zoolet import /var/lib/zookeeper --log-dir /mnt/txlog /etc/zoolet/zoo.cfg
+
+Steps for an ensemble:
+  1. Stop every ZooKeeper server, the leader last.
+  2. Import on the machine that led, and on no other.
+  3. Start Zoolet there, and on the others with empty directories and join=true.
+
+ZooKeeper's files, from 3.4 to 3.9, are only read. A failed import leaves nothing behind.")]
+pub struct Options {
+    /// ZooKeeper's dataDir
+    zookeeper_dir: PathBuf,
+    /// The new server's zoo.cfg, or its data directory. Its id is 1 unless a myid is there
+    new_server: PathBuf,
+    /// ZooKeeper's dataLogDir, if it had one
+    #[arg(long, value_name = "DIR")]
+    log_dir: Option<PathBuf>,
+    /// Go on although there is no transaction log, or one is cut short. Writes may be lost
+    #[arg(long)]
+    accept_incomplete_log: bool,
+    /// Go on although the znodes differ from ZooKeeper's own digest of them
+    #[arg(long)]
+    accept_wrong_digest: bool,
+}
+
+pub fn run(options: &Options) -> Outcome {
+    let server = &options.new_server;
+    // A mistyped zoo.cfg must not become a directory of that name.
+    let is_config = server.is_file() || server.extension().is_some_and(|ending| ending == "cfg");
+    let config = if is_config { Config::from_file(server)? } else { Config::new(server) };
+    let import = Import::new(&options.zookeeper_dir)
+        .log_dir(options.log_dir.as_ref().unwrap_or(&options.zookeeper_dir))
+        .accept_incomplete_log(options.accept_incomplete_log)
+        .accept_wrong_digest(options.accept_wrong_digest);
+
+    let interrupted = Arc::new(AtomicBool::new(false));
+    for signal in [SIGINT, SIGTERM, SIGHUP] {
+        signal_hook::flag::register(signal, interrupted.clone())?;
+    }
+    let style = ProgressStyle::with_template("{bar:40} {percent:>3}%  {msg}")?;
+    let bar = ProgressBar::no_length().with_style(style).with_finish(ProgressFinish::AndClear);
+    let outcome = import.run_with_progress(&config, |progress| {
+        show(&bar, progress);
+        match interrupted.load(Ordering::Relaxed) {
+            true => ControlFlow::Break(()),
+            false => ControlFlow::Continue(()),
+        }
+    });
+    drop(bar);
+    match outcome {
+        Ok(imported) => describe(&imported),
+        Err(error) if error.code() == ErrorCode::Closed => {
+            return Err("interrupted; nothing was imported".into());
+        }
+        Err(error) => return Err(format!("{error}\nNothing was imported.").into()),
+    }
+    let id = config.check()?.id;
+    print(&format!("Start server {id} on it, and any others on empty directories with join=true."));
+    Ok(())
+}
+
+fn show(bar: &ProgressBar, progress: ImportProgress) {
+    let (step, done, total) = match progress {
+        ImportProgress::Reading { done, total } => ("reading ZooKeeper's files", done, total),
+        ImportProgress::Converting { done, total } => ("building the tree", done, total),
+        _ => ("writing the new directory", 1, 1),
+    };
+    bar.set_length(total);
+    bar.set_position(done);
+    bar.set_message(step);
+}
+
+fn describe(imported: &Imported) {
+    let Imported { zxid, znodes, sessions, transactions, .. } = imported;
+    imported.warnings.iter().for_each(|warning| eprintln!("warning: {warning}"));
+    print(&match &imported.snapshot {
+        Some(snapshot) => format!("Read {snapshot:?} and {transactions} transactions after it."),
+        None => format!("Read {transactions} transactions, and no snapshot."),
+    });
+    print(&format!("Imported {znodes} znodes and {sessions} sessions, up to zxid {zxid}."));
+    print(&match imported.digest_agrees_at {
+        Some(zxid) => format!("They agree with ZooKeeper's own digest at zxid {zxid}."),
+        None => "No digest of ZooKeeper's confirms them; it stores one from 3.6 on.".into(),
+    });
+}
