@@ -16,15 +16,21 @@ from .support import (
     dump,
     imported,
     numbered,
+    refused,
     zookeeper,
     zoolet_from,
+    zxid_of,
 )
 
 
 def test_a_server_killed_under_load(tmp_path):
     report = check_move(CURRENT, tmp_path, {"snapshot.compression.method": "snappy"})
-    assert ".snappy" in report
     assert "They agree with ZooKeeper's own digest" in report
+    packed = max(tmp_path.glob("only-*/*.snappy"), key=zxid_of)
+    whole = packed.read_bytes()
+    for damaged in [whole[:-1], whole[:18], whole[:20] + b"\xff" * 4 + whole[24:], whole[1:]]:
+        packed.write_bytes(damaged)
+        assert f'{packed.name}" at offset' in refused(packed.parent, tmp_path / "new")
 
 
 def test_a_stock_client_lives_through_the_move():
@@ -108,3 +114,27 @@ def test_new_zxids_are_above_any_epoch_that_zookeeper_had_accepted(source):
     with zoolet_from(source) as new, Raw(new.members[0]) as raw:
         raw.create("/after")
         assert raw.zxid >> 32 > 5000
+
+
+def test_a_snapshot_named_for_the_start_of_an_epoch(source):
+    """A new leader takes one, and its name is the zxid of no transaction."""
+    newest = numbered(source, "snapshot")[-1]
+    newest.rename(newest.with_name("snapshot.700000000"))
+    with zoolet_from(source, size=3) as new:
+        assert "up to zxid 0x700000000" in new.report
+        new.restart()
+        assert all("private" in children_on(member, "/") for member in new.members)
+
+
+def test_a_destination_with_its_own_id_and_log_directory(written):
+    cluster = Cluster(3, {"join": "true"})
+    try:
+        seed = cluster.members[2]
+        logs = seed.directory / "logs"
+        seed.amend({"dataDir": seed.data, "dataLogDir": logs})
+        assert "Start server 3" in imported(written[0], seed.config)
+        assert [path.name[:7] for path in logs.iterdir()] == ["journal"]
+        with cluster:
+            assert "private" in children_on(cluster.members[0], "/")
+    finally:
+        cluster.finish()
