@@ -149,7 +149,7 @@ impl<'a> Replay<'a> {
             let what = format_args!("the transactions between zxids {last} and {zxid} are missing");
             return Err(file.damage(offset, what));
         } else if zxid == self.start && zxid == last {
-            // It is replayed: before 3.6, a snapshot could be named for a multi that was half done.
+            // It is replayed: in 3.4, a snapshot can be named for a multi that is half done.
         } else if zxid <= self.start || zxid.epoch() == last.epoch() {
             // The snapshot has it, or a follower has logged it twice.
             return Ok(());
