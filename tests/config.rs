@@ -68,6 +68,8 @@ fn a_bare_directory_is_a_lone_server_with_no_socket() {
     assert_eq!(settings.max_request_bytes, 1_048_575);
     assert_eq!((settings.max_connections_per_address, settings.max_connections), (60, 50_000));
     assert_eq!((settings.snapshot_after_bytes, settings.retain_snapshots), (128 << 20, 2));
+    assert_eq!(settings.reap_interval, Duration::from_secs(1));
+    assert!(!settings.read_only_mode && !settings.enforce_quota);
     assert!(!settings.join && !settings.reconfig_enabled && settings.warnings.is_empty());
     let allowed =
         ["ruok", "envi", "srvr", "isro", "dump"].map(|w| settings.word_whitelist.allows(w));
@@ -109,7 +111,7 @@ fn set_refuses_at_once_and_changes_nothing() {
     let mut config = Config::in_memory();
     config.set("zookeeper.jute.maxbuffer", "0x200000").unwrap();
     config.set("clientPort", "2181").unwrap();
-    assert_eq!(config.set("jute.maxbuffer", "16777217").unwrap_err().code(), ErrorCode::BadConfig);
+    assert_eq!(config.set("jute.maxbuffer", "16M").unwrap_err().code(), ErrorCode::BadConfig);
     let settings = config.check().unwrap();
     assert_eq!(settings.max_request_bytes, 2 << 20);
     assert_eq!(settings.client_listen, address("127.0.0.1:2181"));
@@ -217,7 +219,8 @@ fn a_bad_file_is_refused_by_name() {
         (r"dataLogDir=C:\temp", "backslash"),
         (r"dataLogDir=C:\users", "line 2: bad \\u escape"),
         ("tickTime=\u{1b}[2J", r"\u{1b}[2J"),
-        ("autopurge.snapRetainCount=0", "from 1 to"),
+        ("autopurge.snapRetainCount=-2", "from 0 to"),
+        ("server.1=a:1:2|b", "host:port"),
         ("4lw.commands.whitelist=ruok stat", "commas"),
         ("maxSessionTimeout=5000", "minSessionTimeout=6000 exceeds maxSessionTimeout=5000"),
         ("clientPortAddress=a", "needs a clientPort"),
@@ -294,8 +297,51 @@ fn a_file_with_features_to_come_opens_with_one_warning_for_each() {
     assert_eq!(settings.client_listen, address("127.0.0.1:20000"));
     assert_eq!(settings.super_digest.unwrap(), "super:D/InIHSb7yEEbrWz8b9l71RjZJU=");
     assert!(settings.word_whitelist.allows("dump"));
-    assert_eq!(settings.warnings.len(), 4, "{:?}", settings.warnings);
+    assert_eq!(settings.warnings.len(), 3, "{:?}", settings.warnings);
     assert!(settings.warnings.iter().all(|warning| warning.contains("not supported yet")));
+}
+
+#[test]
+fn values_that_zookeeper_starts_with_are_taken() {
+    let home = Home::with_myid("1");
+    let text = "autopurge.snapRetainCount=0\nautopurge.purgeInterval=0\nminSessionTimeout=0\n\
+        maxCnxns=-1\nmaxClientCnxns=-1\nsnapSizeLimitInKb=4194304\nenforceQuota=true\n\
+        readonlymode.enabled=true\n4lw.commands.whitelist=mntr,\nzookeeper.jute.maxbuffer=0xfffff";
+    let s = home.check(text).unwrap();
+    assert_eq!((s.retain_snapshots, s.max_connections, s.max_connections_per_address), (2, 0, 0));
+    assert_eq!((s.min_session_timeout.as_millis(), s.snapshot_after_bytes), (1, 4 << 30));
+    assert!(s.enforce_quota && s.read_only_mode && s.word_whitelist.allows("isro"));
+    assert_eq!(s.warnings, [""; 0]);
+
+    let large = home.check("jute.maxbuffer=50000000").unwrap();
+    assert_eq!(large.max_request_bytes, 16 << 20);
+    assert!(large.warnings[0].starts_with("jute.maxbuffer: requests stay limited to 16777216"));
+
+    let text = "multiAddress.enabled=true\nserver.1=a:1:2|b:3:4:observer;2181\nserver.2=c:1:2";
+    let s = home.check(text).unwrap();
+    let lines = "server.1=a:1:2:observer;0.0.0.0:2181\nserver.2=c:1:2:participant\nversion=0";
+    assert_eq!(s.membership.config_text(Zxid::ZERO), lines);
+    assert!(s.warnings[0].contains("only the first"));
+}
+
+#[test]
+fn what_only_tunes_the_jvm_is_accepted_quietly() {
+    let keys = "initLimit syncLimit preAllocSize snapCount commitLogCount globalOutstandingLimit \
+        snapshot.trust.empty electionPortBindRetry maxConcurrentSnapSyncs requestThrottleLimit \
+        connectionTokenFillTime zookeeper.request_throttle_max_requests observerMaster.sizeLimit \
+        learner.asyncSending fsync.warningthresholdms java.net.preferIPv4Stack log4j.rootLogger \
+        com.sun.management.jmxremote.port zookeeper.connect clientCnxnSocket jvm.pause.monitor";
+    let text: String = keys.split(' ').map(|key| format!("{key}=1\n")).collect();
+    assert_eq!(Home::new().check(&text).unwrap().warnings, [""; 0]);
+}
+
+#[test]
+fn a_server_may_name_itself_by_the_wildcard_as_in_containers() {
+    let text = "server.0=zk-0.zk.ns.svc.cluster.local.:2888:3888;2181\n\
+        server.1=0.0.0.0:2888:3888:participant;0.0.0.0:2181\nserver.2=zk_2:2888:3888;2181";
+    let s = Home::with_myid("1").check(text).unwrap();
+    assert_eq!(s.peer_listen, address("0.0.0.0:2888"));
+    assert_eq!(s.client_listen, address("0.0.0.0:2181"));
 }
 
 #[test]

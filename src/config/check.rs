@@ -56,7 +56,9 @@ impl Config {
 
         let (min_session_timeout, max_session_timeout) = self.session_timeout_bounds()?;
         let (secret, warnings) = (self.peer_secret()?, self.warning_lines());
+        let tick = self.tick();
         let given = self.given;
+        let read_only_mode = given.read_only_mode.unwrap_or(false);
         Ok(Settings {
             dirs,
             id,
@@ -66,6 +68,7 @@ impl Config {
             client_listen,
             join,
             election_timeout: given.election_timeout.unwrap_or(Duration::from_millis(600)),
+            tick,
             min_session_timeout,
             max_session_timeout,
             max_request_bytes: given.max_request_bytes.unwrap_or(0xf_ffff),
@@ -77,7 +80,13 @@ impl Config {
             retain_snapshots: given.retain_snapshots.unwrap_or(2),
             reconfig_enabled: given.reconfig_enabled.unwrap_or(false),
             super_digest: given.super_digest.map(|id| String::from_utf8_lossy(&id.0).into_owned()),
-            word_whitelist: given.word_whitelist.unwrap_or_default(),
+            // Read-only clients look for a better server with `isro`.
+            word_whitelist: given
+                .word_whitelist
+                .unwrap_or_default()
+                .with(read_only_mode.then_some("isro")),
+            read_only_mode,
+            enforce_quota: given.enforce_quota.unwrap_or(false),
             reap_interval: given.reap_interval.unwrap_or(Duration::from_secs(1)),
             digest: DigestSettings {
                 mode: given.digest_mode.unwrap_or_default(),
@@ -177,8 +186,12 @@ impl Config {
         }
     }
 
+    fn tick(&self) -> Duration {
+        self.given.tick.unwrap_or(Duration::from_secs(3))
+    }
+
     fn session_timeout_bounds(&self) -> Result<(Duration, Duration)> {
-        let tick = self.given.tick.unwrap_or(Duration::from_secs(3));
+        let tick = self.tick();
         let min = self.given.min_session_timeout.unwrap_or(tick * 2);
         let max = self.given.max_session_timeout.unwrap_or(tick * 20);
         if min > max {

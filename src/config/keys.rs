@@ -9,6 +9,8 @@ type Setter = fn(&mut Given, &str) -> Parsed<()>;
 /// What is done with a key.
 enum Rule {
     Set(Setter),
+    /// ZooKeeper takes values that Zoolet cannot, so the nearest is used. It returns a warning.
+    SetNearest(fn(&mut Given, &str) -> Parsed<Option<String>>),
     /// The value is never shown, nor trimmed.
     SetSecret(Setter),
     Member,
@@ -44,6 +46,8 @@ macro_rules! store {
     };
 }
 
+const MAX_REQUEST_BYTES: usize = 16 << 20;
+
 const CLIENT_TLS: &str = "TLS for clients is not supported yet; the secure port stays closed";
 const PEER_TLS: &str = "TLS between peers is not supported yet; peers prove a peerSecret instead";
 const PEER_SASL: &str = "SASL between peers is not supported; peers prove a peerSecret instead";
@@ -55,13 +59,13 @@ const MAJORITY: &str = "only quorums by simple majority are supported";
 /// Blank-separated names and their rule. A final `*` matches any ending; the first match counts.
 #[rustfmt::skip]
 const KEYS: &[(&str, Rule)] = {
-    use Rule::{Ignore, Member, Refuse, Set, SetSecret, Warn};
+    use Rule::{Ignore, Member, Refuse, Set, SetNearest, SetSecret, Warn};
     use When::{Always, Flag, OtherThan};
     &[
         ("dataDir", Set(store!(data_dir, path))),
         ("dataLogDir", Set(store!(log_dir, path))),
         ("snapSizeLimitInKb", Set(store!(snapshot_after_bytes, value::snapshot_size))),
-        ("autopurge.snapRetainCount", Set(store!(retain_snapshots, count_from(1)))),
+        ("autopurge.snapRetainCount", Set(store!(retain_snapshots, value::retain_count))),
 
         ("digest.mode", Set(store!(digest_mode, str::parse::<DigestMode>))),
         ("digest.hash", Set(store!(digest_hash, str::parse::<DigestHash>))),
@@ -82,15 +86,17 @@ const KEYS: &[(&str, Rule)] = {
         ("clientPort", Set(store!(client_port, |text| number::<u16>(text, 0..=65_535)))),
         ("clientPortAddress", Set(store!(client_host, Address::parse_host))),
         ("tickTime", Set(store!(tick, |text| millis(text, 1..=INT_MAX / 20)))),
-        ("minSessionTimeout", Set(store!(min_session_timeout, value::session_timeout))),
+        ("minSessionTimeout", Set(store!(min_session_timeout, value::least_session_timeout))),
         ("maxSessionTimeout", Set(store!(max_session_timeout, value::session_timeout))),
-        ("jute.maxbuffer", Set(store!(max_request_bytes, |text| number::<usize>(text, 1024..=16 << 20)))),
-        ("maxClientCnxns", Set(store!(max_connections_per_address, count_from(0)))),
-        ("maxCnxns", Set(store!(max_connections, count_from(0)))),
-        ("changeHistoryBytes", Set(store!(history_bytes, count_from(0)))),
-        ("maxWatchesPerClient", Set(store!(max_watches_per_client, count_from(1)))),
+        ("jute.maxbuffer", SetNearest(set_max_request)),
+        ("maxClientCnxns", Set(store!(max_connections_per_address, value::connection_limit))),
+        ("maxCnxns", Set(store!(max_connections, value::connection_limit))),
+        ("maxWatchesPerClient", Set(store!(max_watches_per_client, |text| number::<usize>(text, 1..=INT_MAX)))),
+        ("changeHistoryBytes", Set(store!(history_bytes, |text| number::<usize>(text, 0..=INT_MAX)))),
         ("4lw.commands.whitelist", Set(store!(word_whitelist, value::words))),
         ("znode.container.checkIntervalMs", Set(store!(reap_interval, |text| millis(text, 1..=INT_MAX)))),
+        ("readonlymode.enabled", Set(store!(read_only_mode, flag))),
+        ("enforceQuota", Set(store!(enforce_quota, flag))),
         ("DigestAuthenticationProvider.superDigest", SetSecret(store!(super_digest, value::digest_identity))),
 
         ("sslQuorum", Refuse(Flag(true), PEER_TLS)),
@@ -108,8 +114,8 @@ const KEYS: &[(&str, Rule)] = {
         ("digest.enabled", Warn(Flag(false), "digests stay on; digest.mode=off turns them off")),
         ("skipACL", Warn(Flag(true), "not supported yet; ACLs stay enforced")),
         ("leaderServes", Warn(Flag(false), "the leader serves clients too")),
-        ("readonlymode.enabled", Warn(Flag(true), "read-only mode is not supported yet")),
-        ("enforceQuota", Warn(Flag(true), "quotas are not supported yet")),
+        ("znode.container.maxNeverUsedIntervalMs",
+            Warn(OtherThan("0"), "a container that never had a child is not removed")),
         ("audit.enable", Warn(Flag(true), "the audit log is not supported")),
         ("portUnification", Warn(Flag(true), PEER_TLS)),
         ("ssl.quorum.*", Warn(Always, PEER_TLS)),
@@ -126,7 +132,9 @@ const KEYS: &[(&str, Rule)] = {
         ("initLimit syncLimit connectToLearnerMasterLimit electionAlg electionPortBindRetry \
           cnxTimeout quorumCnxnTimeoutMs quorum.cnxn.threads.size tcpKeepAlive syncEnabled \
           observerMasterPort multiAddress.* fastleader.* leader.* learner.* follower.* observer.* \
-          maxTimeToWaitForEpoch forceSnapshotSync commitLogCount snapshotSizeFactor", Ignore),
+          maxTimeToWaitForEpoch forceSnapshotSync commitLogCount snapshotSizeFactor observerMaster.* \
+          maxConcurrentSnapSyncs maxConcurrentDiffSyncs leaderConnectDelayDuringRetryMs \
+          forward_learner_requests_to_commit_processor_disabled", Ignore),
         // Storage.
         ("snapCount preAllocSize txnLogSizeLimitInKb fsync.warningthresholdms snapshot.* \
           autopurge.purgeInterval flushDelay maxWriteQueuePollTime maxBatchSize datadir.autocreate \
@@ -139,18 +147,29 @@ const KEYS: &[(&str, Rule)] = {
           localSessionsEnabled localSessionsUpgradingEnabled extendedTypesEnabled \
           emulate353TTLNodes znode.container.* watchManagerName watcherCleaner* \
           watcherCleanThreshold watcherCleanIntervalInSeconds maxInProcessingDeadWatchers \
-          bitHashCacheSize", Ignore),
+          watcherCleanThreadsNum bitHashCacheSize requestThrottle* requestStale* \
+          throttledOpWaitTime connectionMaxTokens connectionTokenFill* connectionFreezeTime \
+          connectionDrop* connectionDecreaseRatio advancedFlowControlEnabled \
+          outstandingHandshake.limit enableEagerACLCheck", Ignore),
         // These matter only beside a switch that is refused or warned of above.
         ("quorum.auth.* sslQuorumReloadCertFiles enforce.auth.schemes allowSaslFailedClients \
           jaasLoginRenew client.certReload fips-mode audit.impl.class", Ignore),
         // The JVM's logging and monitoring.
         ("log.* root.logger console.threshold tracelog.* traceFile jmx.* jvm.pause.* pathStats.* \
-          messageTracker.*", Ignore),
+          messageTracker.* log4j.* log4j2.* logback.* com.sun.management.* java.net.* \
+          java.awt.headless java.io.tmpdir file.encoding", Ignore),
+        // Clients' settings, and those of the programs that start ZooKeeper from a shared file.
+        ("clientCnxnSocket client.secure request.timeout disableAutoWatchReset connect \
+          connection.timeout.ms session.timeout.ms", Ignore),
     ]
 };
 
-fn count_from(least: u64) -> impl Fn(&str) -> Parsed<usize> {
-    move |text| number(text, least..=INT_MAX)
+/// Files often give far more than is needed, to get past a limit that some client met.
+fn set_max_request(given: &mut Given, text: &str) -> Parsed<Option<String>> {
+    let asked: usize = number(text, 1024..=INT_MAX)?;
+    given.max_request_bytes = Some(asked.min(MAX_REQUEST_BYTES));
+    let warning = || format!("requests stay limited to {MAX_REQUEST_BYTES} bytes, Zoolet's most");
+    Ok((asked > MAX_REQUEST_BYTES).then(warning))
 }
 
 /// A key without the prefix that it has as a JVM property.
@@ -174,12 +193,12 @@ pub(super) fn is_known(key: &str) -> bool {
 
 /// Whether Zoolet uses the key's value, and may show it.
 pub(super) fn is_plain_setting(key: &str) -> bool {
-    matches!(rule_for(key), Some(Rule::Set(_) | Rule::Member))
+    matches!(rule_for(key), Some(Rule::Set(_) | Rule::SetNearest(_) | Rule::Member))
 }
 
 /// Whether Zoolet uses the key's value.
 pub(super) fn is_setting(key: &str) -> bool {
-    matches!(rule_for(key), Some(Rule::Set(_) | Rule::SetSecret(_) | Rule::Member))
+    is_plain_setting(key) || matches!(rule_for(key), Some(Rule::SetSecret(_)))
 }
 
 /// Gives a bare key its value, and returns a warning if one is due.
@@ -193,7 +212,8 @@ pub(super) fn apply(given: &mut Given, key: &str, value: &str) -> Result<Option<
     match rule {
         Rule::Set(set) => set(given, text).map_err(refuse)?,
         Rule::SetSecret(set) => set(given, value).map_err(|why| bad(format!("{key}: {why}")))?,
-        Rule::Member => add_member(given, key, text).map_err(refuse)?,
+        Rule::SetNearest(set) => return set(given, text).map_err(refuse),
+        Rule::Member => return add_member(given, key, text).map_err(refuse),
         Rule::Warn(when, why) if when.holds(text).map_err(refuse)? => {
             return Ok(Some(why.to_string()));
         }
@@ -205,11 +225,16 @@ pub(super) fn apply(given: &mut Given, key: &str, value: &str) -> Result<Option<
     Ok(None)
 }
 
-fn add_member(given: &mut Given, key: &str, text: &str) -> Parsed<()> {
+fn add_member(given: &mut Given, key: &str, text: &str) -> Parsed<Option<String>> {
     let id = key.strip_prefix("server.").unwrap_or(key);
     let id = value::server_id(id).map_err(|why| format!("for the N of server.N, {why}"))?;
-    given.members.insert(id, Member::parse(id, text)?);
-    Ok(())
+    // In `a:1:2|b:1:2:observer;2181`, any address may carry the role, and the client part is shared.
+    let (addresses, client) = text.split_once(';').unwrap_or((text, ""));
+    let parse = |address| Member::parse(id, &format!("{address};{client}"));
+    let all: Vec<_> = addresses.split('|').map(parse).collect::<Parsed<_>>()?;
+    let observer = all.iter().any(|member| member.observer);
+    given.members.insert(id, Member { observer, ..all[0].clone() });
+    Ok((all.len() > 1).then(|| "of a server's several addresses, only the first is used".into()))
 }
 
 fn nearest(key: &str) -> &'static str {

@@ -73,6 +73,8 @@ struct Given {
     super_digest: Option<Secret>,
     word_whitelist: Option<WordWhitelist>,
     reap_interval: Option<Duration>,
+    read_only_mode: Option<bool>,
+    enforce_quota: Option<bool>,
     digest_mode: Option<DigestMode>,
     digest_hash: Option<DigestHash>,
     scrub_interval: Option<Duration>,

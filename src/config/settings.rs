@@ -22,6 +22,8 @@ pub struct Settings {
     /// This server is new to a running ensemble, and must never found one.
     pub join: bool,
     pub election_timeout: Duration,
+    /// Only reported: the session timeouts have their defaults from it already.
+    pub tick: Duration,
     /// In milliseconds, this and the maximum fit an `i32`.
     pub min_session_timeout: Duration,
     pub max_session_timeout: Duration,
@@ -42,6 +44,10 @@ pub struct Settings {
     pub word_whitelist: WordWhitelist,
     /// How often empty containers and expired TTL znodes are looked for.
     pub reap_interval: Duration,
+    /// Without a quorum, it still serves reads to the clients that accept that.
+    pub read_only_mode: bool,
+    /// As leader, it refuses writes beyond a quota's hard limit.
+    pub enforce_quota: bool,
     /// What this server would like; the ensemble goes by the majority.
     pub digest: DigestSettings,
     pub scrub_interval: Duration,
@@ -95,11 +101,17 @@ impl WordWhitelist {
         Self(list.split(',').map(|word| word.trim().to_owned()).collect())
     }
 
+    pub(super) fn with(mut self, word: Option<&str>) -> Self {
+        self.0.extend(word.map(String::from));
+        self
+    }
+
     pub fn allows(&self, word: &str) -> bool {
         word == "srvr" || self.0.iter().any(|listed| listed == word || listed == "*")
     }
 }
 
+/// `srvr`, ZooKeeper's default, and the words that tell a stranger no more than it does.
 impl Default for WordWhitelist {
     fn default() -> Self {
         Self::new("ruok, envi, isro, hash")

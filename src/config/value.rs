@@ -35,6 +35,21 @@ pub(super) fn session_timeout(text: &str) -> Parsed<Option<Duration>> {
     (text != "-1").then(|| millis(text, 1..=INT_MAX)).transpose()
 }
 
+/// Here 0 means no bound; a timeout of 0 would tell a client that its session has expired.
+pub(super) fn least_session_timeout(text: &str) -> Parsed<Option<Duration>> {
+    session_timeout(if text == "0" { "1" } else { text })
+}
+
+/// As in ZooKeeper, -1 means unlimited, like 0.
+pub(super) fn connection_limit(text: &str) -> Parsed<usize> {
+    if text == "-1" { Ok(0) } else { number(text, 0..=INT_MAX) }
+}
+
+/// Files that turn ZooKeeper's purging off often say 0 here too, which means the default.
+pub(super) fn retain_count(text: &str) -> Parsed<Option<usize>> {
+    number(text, 0..=INT_MAX).map(|count| Some(count).filter(|&count| count != 0))
+}
+
 /// KiB, as bytes. With 0 or -1 ZooKeeper takes no snapshots by size; here they mean the default.
 pub(super) fn snapshot_size(text: &str) -> Parsed<Option<u64>> {
     let bytes = || number(text, 1..=INT_MAX).map(|kib: u64| kib << 10);

@@ -11,6 +11,7 @@ mod expiry;
 mod feed;
 mod forward;
 mod front;
+mod gauge;
 mod integrity;
 mod ledger;
 mod probes;
@@ -32,6 +33,7 @@ use rand_chacha::rand_core::{RngCore, SeedableRng};
 pub use self::client::Channel;
 use self::court::Report;
 use self::front::Front;
+pub use self::gauge::Gauge;
 pub use self::integrity::Incident;
 use self::integrity::{DOUBT_PROBE, Integrity};
 pub use self::ledger::{Cause, Finding, Ledger};
@@ -44,8 +46,8 @@ pub use self::storage::{
     NoSnapshot, OnDamage, Recovered, recover, recover_with_history, write_snapshot,
 };
 use crate::model::{
-    Connect, Credentials, DigestSettings, Error, ErrorCode, Now, Request, ServerId, Tick,
-    Transaction, Zxid,
+    Connect, Credentials, DigestSettings, Error, ErrorCode, Now, Request, ServerId, SessionId,
+    Tick, Transaction, Zxid,
 };
 use crate::tree::{Loader, Tree, View};
 use crate::watch::{ClientId, History};
@@ -91,6 +93,7 @@ pub struct Replica<T> {
     has_view_out: bool,
     failure: Option<Error>,
     violations: u64,
+    enforces_quotas: bool,
 }
 
 impl<T> Replica<T> {
@@ -119,12 +122,18 @@ impl<T> Replica<T> {
             has_view_out: false,
             failure: None,
             violations: 0,
+            enforces_quotas: false,
             options,
             now,
             random,
         };
         replica.take_ledger(recovered.ledger, committed);
         replica
+    }
+
+    /// Whether, as leader, it refuses writes beyond a quota's hard limit. By default it does not.
+    pub fn enforcing_quotas(self, enforces_quotas: bool) -> Self {
+        Self { enforces_quotas, ..self }
     }
 
     pub fn shared(&self) -> &Arc<Shared> {
@@ -320,6 +329,23 @@ impl<T> Replica<T> {
         self.front.clients.values().map(|client| client.queue.len()).sum()
     }
 
+    pub fn outstanding_of(&self, client: ClientId) -> usize {
+        self.front.clients.get(&client).map_or(0, |client| client.queue.len())
+    }
+
+    pub fn session_of(&self, client: ClientId) -> Option<SessionId> {
+        self.front.clients.get(&client).map(|client| client.connect.session)
+    }
+
+    /// On the leader: since when it leads, and the sizes of its proposals.
+    pub fn leadership(&self) -> Option<(Tick, Gauge)> {
+        self.proposer.as_ref().map(|proposer| (proposer.since, proposer.sizes))
+    }
+
+    pub fn reset_proposal_sizes(&mut self) {
+        self.proposer.iter_mut().for_each(|proposer| proposer.sizes = Gauge::default());
+    }
+
     // The turn.
 
     /// Acts on what has arrived and on the time: all that produces outputs.
@@ -448,6 +474,7 @@ impl<T> Replica<T> {
                 &self.ledger,
                 &self.options,
                 self.zab.is_founded(),
+                self.enforces_quotas,
                 self.now.tick,
             )
         });

@@ -10,7 +10,7 @@ use super::court::{Court, Motion, Report};
 use super::expiry::Expiry;
 use super::forward::{self, Author, Intent};
 use super::ledger::Ledger;
-use super::{Options, probes, reconfig};
+use super::{Gauge, Options, probes, reconfig};
 use crate::model::codec::Reader;
 use crate::model::{
     ANY_VERSION, BatchBuilder, Body, Credentials, CredentialsRef, ErrorCode, Membership, Now,
@@ -37,6 +37,10 @@ pub(super) struct Proposer {
     founders: Option<Membership>,
     next_reap: Tick,
     reap_interval: Duration,
+    enforces_quotas: bool,
+    pub since: Tick,
+    /// Of the transactions proposed, in bytes.
+    pub sizes: Gauge,
 }
 
 /// One batch in the making.
@@ -63,6 +67,7 @@ impl Proposer {
         ledger: &Ledger,
         options: &Options,
         is_founded: bool,
+        enforces_quotas: bool,
         now: Tick,
     ) -> Self {
         let (stored, configured) = (tree.members(), &options.zab.founders);
@@ -72,7 +77,7 @@ impl Proposer {
         };
 
         Self {
-            draft: Draft::new(tree),
+            draft: Draft::new(tree).enforcing_quotas(enforces_quotas),
             inbox: VecDeque::new(),
             court: Court::new(ledger, tree.digest_settings()),
             owes_record: false,
@@ -80,6 +85,9 @@ impl Proposer {
             founders: if is_founded { moved() } else { Some(configured.clone()) },
             next_reap: now,
             reap_interval: options.reap_interval,
+            enforces_quotas,
+            since: now,
+            sizes: Gauge::default(),
         }
     }
 
@@ -106,7 +114,8 @@ impl Proposer {
     /// After a verdict or a change of settings, the tree is the only thing to go by.
     pub fn note_applied(&mut self, tree: &Tree, now: Tick) {
         if self.court.adjourns(tree.zxid()) {
-            (self.draft, self.expiry) = (Draft::new(tree), Expiry::of(tree, now));
+            self.draft = Draft::new(tree).enforcing_quotas(self.enforces_quotas);
+            self.expiry = Expiry::of(tree, now);
         }
     }
 
@@ -299,6 +308,8 @@ impl Proposer {
         self.owes_record = false;
         let stamp = Stamp { zxid, time: round.now.wall };
         let transaction = self.draft.prepare(round.tree, stamp, author, who, body);
+        let before = round.batch.size();
         round.batch.push(zxid, |out| transaction.encode(out));
+        self.sizes.add((round.batch.size() - before) as u64);
     }
 }

@@ -223,13 +223,11 @@ impl State {
         fire: &mut dyn FnMut(EventKind, &str),
     ) -> Result<(), ErrorCode> {
         use EventKind::*;
-        let missed = |on_change: EventKind, path: &str| match (on_change, self.readable(path, who))
-        {
-            (Created, znode) => znode.is_ok().then_some(Created),
-            (_, Err(NoNode)) => Some(Deleted),
-            (_, Err(_)) => None,
-            (DataChanged, Ok(znode)) => (znode.stat().mzxid > held.since).then_some(DataChanged),
-            (_, Ok(znode)) => (znode.stat().pzxid > held.since).then_some(ChildrenChanged),
+        let missed = |on_change: EventKind, path: &str| match (on_change, self.tree.get(path)) {
+            (Created, znode) => znode.map(|_| Created),
+            (_, None) => Some(Deleted),
+            (DataChanged, Some(znode)) => (znode.stat().mzxid > held.since).then_some(DataChanged),
+            (_, Some(znode)) => (znode.stat().pzxid > held.since).then_some(ChildrenChanged),
         };
         for (paths, kinds, on_change) in [
             (&held.data, WatchKinds::DATA, Some(DataChanged)),
@@ -240,6 +238,8 @@ impl State {
         ] {
             for path in paths {
                 match on_change.and_then(|on_change| missed(on_change, path)) {
+                    // As with any event, one that may not be seen uses up its watch all the same.
+                    Some(_) if matches!(self.readable(path, who), Err(NoAuth)) => {}
                     Some(kind) => fire(kind, path),
                     None => self.watch(who, None, path, kinds)?,
                 }

@@ -8,15 +8,16 @@ use tokio::net::TcpStream;
 
 use super::Clock;
 use super::connections::Stage;
+use super::disk_gauge::DiskGauge;
 use super::mailbox::{Letter, Mailbox, SocketId};
 use super::outlets::{Outlets, Replica, Tag};
+use super::read_only::ReadOnly;
 use super::socket::{self, Listener, Socket};
-use super::status::Role;
 use crate::config::Settings;
 use crate::model::{Credentials, ErrorCode, Query, Read, Request, Tick};
 use crate::replica::Channel;
 use crate::watch::ClientId;
-use crate::wire::{self, ServerReport, Word};
+use crate::wire::{self, Word};
 
 /// No connect request is longer, so a stranger cannot make the server hold more.
 const MAX_CONNECT_BYTES: usize = 1024;
@@ -32,12 +33,21 @@ pub(super) async fn accept_clients(listener: Listener, mailbox: Arc<Mailbox>) {
     }
 }
 
+/// What the client port keeps from turn to turn, apart from its connections.
+#[derive(Default)]
+pub(super) struct PortState {
+    pub read_only: ReadOnly,
+    pub disk: DiskGauge,
+}
+
 /// One turn's view of the client port.
 pub(super) struct ClientPort<'a> {
     pub settings: &'a Settings,
     pub replica: &'a mut Replica,
     pub outlets: &'a mut Outlets,
     pub clock: Clock,
+    pub address: Option<SocketAddr>,
+    pub state: &'a mut PortState,
 }
 
 impl ClientPort<'_> {
@@ -74,28 +84,34 @@ impl ClientPort<'_> {
         let Ok(input) = self.outlets.connections.take_input(id) else {
             // A client that has only stopped sending may still be waiting for its last words.
             self.outlets.connections.flush(id, self.replica);
-            return self.outlets.connections.remove(id, self.replica);
+            if !self.outlets.connections.get(id).is_some_and(|it| it.stage == Stage::Draining) {
+                self.outlets.connections.remove(id, self.replica);
+            }
+            return;
         };
-        let mut rest = &input[..];
-        let must_wait =
-            self.take_frames(id, &mut rest, now + TIME_SLICE).unwrap_or_else(|problem| {
+        let (mut rest, mut taken) = (&input[..], 0);
+        let must_wait = self
+            .take_frames(id, &mut rest, &mut taken, now + TIME_SLICE)
+            .unwrap_or_else(|problem| {
                 if let Some(connection) = self.outlets.connections.get_mut(id) {
                     tracing::warn!("dropping client {}: {problem}", connection.address);
                 }
                 self.outlets.connections.drain(id);
                 false
             });
+        self.outlets.connections.count_received(id, taken);
         let used = input.len() - rest.len();
         self.outlets.connections.return_input(id, input, used, must_wait);
         // At once, while the replies are in the cache, so that the next connection gets the buffer.
         self.outlets.connections.flush(id, self.replica);
     }
 
-    /// Whether it stopped at a request that has to wait.
+    /// Whether it stopped at a request that has to wait. It counts the requests in `taken`.
     fn take_frames(
         &mut self,
         id: ClientId,
         input: &mut &[u8],
+        taken: &mut u64,
         until: Tick,
     ) -> Result<bool, String> {
         let stage = |port: &mut Self| {
@@ -108,6 +124,7 @@ impl ClientPort<'_> {
             return Ok(false);
         }
         let (received, max) = (self.outlets.connections.now, self.settings.max_request_bytes);
+        let is_guest = self.outlets.connections.get(id).is_some_and(|it| it.guest.is_some());
         let mut cheap_left = REQUESTS_PER_LOOK_AT_CLOCK;
         while let Some((body, size)) =
             wire::split_frame(input, max).map_err(|error| error.to_string())?
@@ -132,8 +149,13 @@ impl ClientPort<'_> {
                 }) => cheap_left.checked_sub(1).unwrap_or(REQUESTS_PER_LOOK_AT_CLOCK),
                 _ => 0,
             };
-            self.outlets.connections.counters.received += 1;
-            self.replica.submit(id, Tag::Network { tag, received }, request, self.outlets);
+            *taken += 1;
+            match is_guest {
+                true => self.answer_guest(id, &tag, request),
+                false => {
+                    self.replica.submit(id, Tag::Network { tag, received }, request, self.outlets)
+                }
+            }
         }
         Ok(false)
     }
@@ -141,7 +163,7 @@ impl ClientPort<'_> {
     fn open(&mut self, id: ClientId, input: &mut &[u8]) -> Result<(), String> {
         if let Some(word) = input.first_chunk().copied().and_then(Word::parse) {
             let answer = match self.settings.word_whitelist.allows(word.name()) {
-                true => word.answer(&self.report()),
+                true => word.answer(self),
                 false => word.refusal(),
             };
             self.outlets
@@ -170,28 +192,12 @@ impl ClientPort<'_> {
             let extended = request.is_extended.then_some(self.settings.max_request_bytes);
             connection.stage = Stage::InSession { read_only: request.read_only, extended };
             let credentials = Credentials::of_address(connection.address.ip());
-            self.replica.connect(id, Channel::Network, request.connect, credentials);
+            self.outlets.connections.count_received(id, 1);
+            match self.state.read_only.is_on() {
+                true => self.admit_guest(id, request, credentials),
+                false => self.replica.connect(id, Channel::Network, request.connect, credentials),
+            }
         }
         Ok(())
-    }
-
-    fn report(&self) -> ServerReport {
-        let digests =
-            self.replica.digest_log().into_iter().map(|(zxid, digest)| (zxid, digest.0)).collect();
-        let (state, connections) = (self.replica.shared().inspect(), &self.outlets.connections);
-        ServerReport {
-            mode: Some(Role::of(self.replica, self.settings.id))
-                .filter(|role| role.is_serving())
-                .map(Role::name),
-            zxid: state.tree.zxid(),
-            // ZooKeeper counts the root twice.
-            node_count: state.tree.node_count() as u64 + 1,
-            connections: connections.len() as u64,
-            outstanding: self.replica.outstanding() as u64,
-            received: connections.counters.received,
-            sent: connections.counters.sent,
-            latency_ms: connections.counters.latency(),
-            digests,
-        }
     }
 }

@@ -7,9 +7,10 @@ use std::time::Duration;
 
 use ahash::HashMap;
 
+use super::counters::{Activity, Counters};
 use super::outlets::Replica;
 use super::socket::Socket;
-use crate::model::{ErrorCode, EventKind, FeedId, Page, Reply, Tick, Zxid};
+use crate::model::{Credentials, ErrorCode, EventKind, FeedId, Page, Reply, Tick, Zxid};
 use crate::replica::{Departure, Grant};
 use crate::watch::ClientId;
 use crate::wire;
@@ -43,6 +44,11 @@ pub(super) struct Connection {
     socket: Socket,
     pub address: SocketAddr,
     pub stage: Stage,
+    /// The identities of a client that is served in read-only mode. The replica holds the others'.
+    pub guest: Option<Credentials>,
+    pub counters: Counters,
+    /// From when it has a session.
+    pub activity: Option<Activity>,
     input: Vec<u8>,
     output: Vec<u8>,
     /// How much of `output` has been sent.
@@ -50,24 +56,6 @@ pub(super) struct Connection {
     is_listed_for_flush: bool,
     is_paused: bool,
     gives_up_at: Tick,
-}
-
-#[derive(Clone, Copy, Default)]
-pub(super) struct Counters {
-    pub received: u64,
-    pub sent: u64,
-    replies: u64,
-    total_latency: u64,
-    least_latency: Option<u64>,
-    greatest_latency: u64,
-}
-
-impl Counters {
-    /// The least, mean and greatest time from request to reply, in milliseconds.
-    pub fn latency(&self) -> (u64, f64, u64) {
-        let mean = self.total_latency as f64 / self.replies.max(1) as f64;
-        (self.least_latency.unwrap_or(0), mean, self.greatest_latency)
-    }
 }
 
 /// Idle connections hold no buffers; busy ones share a few that stay in the cache.
@@ -110,6 +98,24 @@ impl Connections {
         self.per_address.get(&address).copied().unwrap_or(0)
     }
 
+    /// Those that are not closing, in no particular order.
+    pub fn iter(&self) -> impl Iterator<Item = (ClientId, &Connection)> {
+        self.all.iter().filter(|(_, it)| it.is_open()).map(|(&id, connection)| (id, connection))
+    }
+
+    pub fn count_received(&mut self, id: ClientId, frames: u64) {
+        self.counters.received += frames;
+        self.all.entry(id).and_modify(|connection| connection.counters.received += frames);
+    }
+
+    pub fn reset_counters(&mut self) {
+        self.all.values_mut().for_each(|connection| connection.counters = Counters::default());
+    }
+
+    pub fn get(&self, id: ClientId) -> Option<&Connection> {
+        self.all.get(&id)
+    }
+
     pub fn get_mut(&mut self, id: ClientId) -> Option<&mut Connection> {
         self.all.get_mut(&id)
     }
@@ -121,6 +127,9 @@ impl Connections {
             socket,
             address,
             stage,
+            guest: None,
+            counters: Counters::default(),
+            activity: None,
             input,
             output,
             sent: 0,
@@ -145,7 +154,7 @@ impl Connections {
 
     /// Sends what it has been told so far, then closes.
     pub fn drain(&mut self, id: ClientId) {
-        self.output(id);
+        self.writable(id);
         if let Some(connection) = self.all.get_mut(&id).filter(|connection| connection.is_open()) {
             (connection.stage, connection.gives_up_at) = (Stage::Draining, self.now + GRACE);
             self.graces.push_back((connection.gives_up_at, id));
@@ -215,10 +224,10 @@ impl Connections {
     /// Whether its next request may be taken now.
     #[inline]
     pub fn has_room(&self, id: ClientId, replica: &Replica) -> bool {
-        let is_keeping_up = |connection: &Connection| {
-            connection.is_open() && connection.unsent() < PAUSE_OUTPUT_BYTES
-        };
-        self.all.get(&id).is_some_and(is_keeping_up) && replica.accepts(id)
+        self.all.get(&id).is_some_and(|connection| {
+            let is_keeping_up = connection.is_open() && connection.unsent() < PAUSE_OUTPUT_BYTES;
+            is_keeping_up && (connection.guest.is_some() || replica.accepts(id))
+        })
     }
 
     /// Gives a turn to each paused connection that has room again.
@@ -239,9 +248,43 @@ impl Connections {
 
     // Output.
 
-    /// The buffer to append to, unless the connection is closing or hopelessly behind.
+    /// The buffer to append one frame to, unless the connection is closing or hopelessly behind.
     #[inline]
     pub fn output(&mut self, id: ClientId) -> Option<&mut Vec<u8>> {
+        let (connection, totals) = self.writable(id)?;
+        connection.counters.sent += 1;
+        totals.sent += 1;
+        Some(&mut connection.output)
+    }
+
+    /// As [`Connections::output`], for the reply to a request that came at `received`.
+    #[inline]
+    fn reply_output(
+        &mut self,
+        id: ClientId,
+        tag: &wire::Tag,
+        received: Tick,
+        zxid: Zxid,
+    ) -> Option<&mut Vec<u8>> {
+        let now = self.now;
+        let (connection, totals) = self.writable(id)?;
+        for counters in [totals, &mut connection.counters] {
+            counters.sent += 1;
+            counters.latency.add(now.0 - received.0);
+        }
+        if let Some(activity) = &mut connection.activity {
+            (activity.last_opcode, activity.last_zxid) = (Some(tag.opcode), zxid);
+            activity.last_reply = now;
+            if tag.xid >= 0 {
+                activity.last_xid = tag.xid;
+            }
+        }
+        Some(&mut connection.output)
+    }
+
+    /// A connection that is ready for more output, and the server's counters.
+    #[inline]
+    fn writable(&mut self, id: ClientId) -> Option<(&mut Connection, &mut Counters)> {
         let connection = self.all.get_mut(&id).filter(|connection| connection.is_open())?;
         if !std::mem::replace(&mut connection.is_listed_for_flush, true) {
             self.to_flush.push(id);
@@ -260,8 +303,7 @@ impl Connections {
             self.graces.push_back((connection.gives_up_at, id));
             return None;
         }
-        self.counters.sent += 1;
-        Some(&mut connection.output)
+        Some((connection, &mut self.counters))
     }
 
     pub fn attached(&mut self, id: ClientId, grant: Grant) {
@@ -286,9 +328,10 @@ impl Connections {
         };
         let Stage::InSession { read_only, extended } = connection.stage else { return };
         connection.gives_up_at = Tick::NEVER;
+        connection.activity = grant.map(|it| Activity::new(it.session, it.timeout, self.now));
+        let read_only = read_only.map(|_| connection.guest.is_some());
         if let Some(out) = self.output(id) {
             let granted = grant.map(|grant| (grant.session, grant.password, grant.timeout));
-            let read_only = read_only.map(|_| false);
             wire::encode_connect_reply(out, &wire::ConnectReply { granted, read_only, extended });
         }
     }
@@ -302,14 +345,8 @@ impl Connections {
         zxid: Zxid,
         result: Result<&Reply<'_>, ErrorCode>,
     ) {
-        let Some(out) = self.output(id) else { return };
+        let Some(out) = self.reply_output(id, tag, received, zxid) else { return };
         wire::encode_reply(out, tag, zxid, result);
-        let (counters, latency) = (&mut self.counters, self.now.0 - received.0);
-        counters.replies += 1;
-        counters.total_latency += latency;
-        counters.least_latency =
-            Some(counters.least_latency.map_or(latency, |least| least.min(latency)));
-        counters.greatest_latency = counters.greatest_latency.max(latency);
         if tag.closes_connection(result) {
             self.drain(id);
         }

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::task::Poll;
 use std::time::Duration;
 
-use super::client_port::ClientPort;
+use super::client_port::{ClientPort, PortState};
 use super::disk::{Chore, DiskNews, DiskThread};
 use super::evidence::Evidence;
 use super::mailbox::{Letter, SocketId, SocketWaker};
@@ -46,6 +46,7 @@ pub(super) struct Run {
     letters: Vec<Letter>,
     /// Connections that wait to be served, each in its turn.
     ready_clients: VecDeque<Arc<SocketWaker>>,
+    port: PortState,
     disk_ops: Vec<DiskOp>,
     is_reopening: bool,
     /// Held until the majority's state is here to compare it with.
@@ -102,6 +103,7 @@ impl Engine {
         own.min(self.replica.deadline())
             .min(self.peers.deadline())
             .min(connections.deadline())
+            .min(self.run.port.read_only.deadline())
             .min(embedded.deadline())
     }
 
@@ -121,6 +123,7 @@ impl Engine {
         // Peers and the disk start on their work while this thread applies what is committed.
         self.carry_out();
         self.replica.apply(&mut self.outlets);
+        self.client_port().tend_read_only();
         self.outlets.connections.flush_all(&mut self.replica);
 
         embedded::submit_backlogs(&mut self.outlets, &mut self.replica, now.tick);
@@ -131,17 +134,22 @@ impl Engine {
         self.publish_standing();
     }
 
-    fn serve_clients(&mut self) {
+    fn client_port(&mut self) -> ClientPort<'_> {
         let Self { settings, handle, replica, outlets, run, .. } = self;
-        let mut port = ClientPort { settings, replica, outlets, clock: handle.clock };
+        let (clock, address) = (handle.clock, handle.client_address);
+        ClientPort { settings, replica, outlets, clock, address, state: &mut run.port }
+    }
+
+    fn serve_clients(&mut self) {
+        self.client_port().tend_read_only();
         let mut limit = None;
-        while let Some(ready) = run.ready_clients.pop_front() {
-            let now = handle.clock.tick();
+        while let Some(ready) = self.run.ready_clients.pop_front() {
+            let now = self.handle.clock.tick();
             if let SocketId::Client(id) = ready.take() {
-                port.serve(id, now);
+                self.client_port().serve(id, now);
             }
             if now >= *limit.get_or_insert(now + CLIENTS_TIME) {
-                run.has_more_to_do = true;
+                self.run.has_more_to_do = true;
                 return;
             }
         }
@@ -158,12 +166,8 @@ impl Engine {
                 }
             },
             Letter::Accepted(stream, address) => {
-                ClientPort { settings, replica, outlets, clock: handle.clock }.admit(
-                    handle.new_client_id(),
-                    stream,
-                    address,
-                    &handle.mailbox,
-                );
+                let (id, mailbox) = (handle.new_client_id(), handle.mailbox.clone());
+                self.client_port().admit(id, stream, address, &mailbox);
             }
             Letter::Linked { peer, dialler, stream } => {
                 // What is queued for a former link must not go out on the new one.

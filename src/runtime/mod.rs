@@ -3,10 +3,13 @@
 mod client_port;
 mod clock;
 mod connections;
+mod counters;
 mod disk;
+mod disk_gauge;
 mod embedded;
 mod engine;
 mod evidence;
+mod figures;
 mod handshake;
 mod host;
 pub mod link;
@@ -15,6 +18,7 @@ mod mailbox;
 pub mod offline;
 mod outlets;
 mod peers;
+mod read_only;
 pub mod remote;
 mod socket;
 mod status;
@@ -147,7 +151,8 @@ pub fn start(
 
     let (clock, mailbox) = (Clock::start(), Arc::<Mailbox>::default());
     let seed = sys::random().map_err(system_error)?;
-    let replica = Replica::new(replica_options(&settings), recovered, seed, clock.now());
+    let replica = Replica::new(replica_options(&settings), recovered, seed, clock.now())
+        .enforcing_quotas(settings.enforce_quota);
     let handle = Arc::new(Handle {
         id: settings.id,
         clock,

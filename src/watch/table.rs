@@ -52,6 +52,26 @@ impl Watches {
         self.by_path.iter().all(HashMap::is_empty)
     }
 
+    /// How many clients have watches, on how many paths, and how many pairs of the two there are.
+    pub fn counts(&self) -> [usize; 3] {
+        let held = || self.by_client.values().map(|held| held.paths.len());
+        // The largest table is not gone through: a monitor may ask every few seconds.
+        let mut tables = self.by_path.each_ref();
+        tables.sort_by_key(|table| std::cmp::Reverse(table.len()));
+        let only_in = |index: usize| {
+            let is_new = |path: &&Path| !tables[..index].iter().any(|it| it.contains_key(*path));
+            tables[index].keys().filter(is_new).count()
+        };
+        let paths = tables[0].len() + (1..tables.len()).map(only_in).sum::<usize>();
+        [held().filter(|&count| count > 0).count(), paths, held().sum()]
+    }
+
+    /// Each client with each path that it watches, in no particular order.
+    pub fn iter(&self) -> impl Iterator<Item = (ClientId, &str)> {
+        let all = self.by_client.iter();
+        all.flat_map(|(&client, held)| held.paths.keys().map(move |(path, _)| (client, &**path)))
+    }
+
     /// What the paths that `client` watches count for against its limit.
     pub fn weight(&self, client: ClientId) -> usize {
         self.by_client.get(&client).map_or(0, |held| held.weight)

@@ -25,5 +25,5 @@ pub use handshake::{
 };
 pub use reply::{PING_XID, ReplyHeader, decode_reply, decode_reply_header, encode_reply};
 pub use request::{decode_request, encode_request, set_xid};
-pub use status::{ServerReport, Word};
+pub use status::{Word, report};
 pub use tag::Tag;

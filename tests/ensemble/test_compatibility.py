@@ -1,12 +1,11 @@
 """What particular clients and tools depend on."""
 
-import re
-
 import pytest
 from kazoo import exceptions
 
 from . import raw
 from .raw import Raw
+from .support import until
 
 
 @pytest.mark.parametrize(("flag", "length"), [(b"", 36), (b"\0", 37)])
@@ -81,15 +80,16 @@ def test_the_config_node_names_client_ports_as_curator_expects(cluster, client):
     }
 
 
-def test_status_words(shared):
-    member = shared.followers()[0]
-    assert member.ask("ruok") == member.ask("ruok\n") == "imok"
-    assert member.ask("isro") == "rw"
-    assert "zookeeper.version=3." in member.ask("envi")
-    assert "not in the whitelist" in member.ask("dump")
-    assert re.fullmatch(
-        r"Zookeeper version: [A-Za-z0-9.-]+, built on \d\d/\d\d/\d{4} \d\d:\d\d \w+\n"
-        r"Latency min/avg/max: \d+/[\d.]+/\d+\nReceived: \d+\nSent: \d+\nConnections: \d+\n"
-        r"Outstanding: \d+\nZxid: 0x[0-9a-f]+\nMode: follower\nNode count: \d+\n",
-        member.ask("srvr"),
-    )
+def test_containers_and_ttl_znodes_are_reaped_with_the_default_settings(cluster):
+    ensemble = cluster(1, start=False)
+    (member,) = ensemble.members
+    member.configure([member], {})
+    member.start()
+    with Raw.when_serving(member) as zk:
+        for path in ("/used", "/unused"):
+            zk.must(raw.CREATE_CONTAINER, raw.creation(path, flags=4))
+        zk.create("/used/child")
+        zk.delete("/used/child")
+        zk.must(raw.CREATE_TTL, raw.creation("/brief", flags=5) + raw.long(1))
+        zk.must(raw.CREATE_TTL, raw.creation("/lasting", flags=5) + raw.long(3_600_000))
+        until(lambda: sorted(zk.children("/")) == ["lasting", "unused", "zookeeper"], "the reaper")

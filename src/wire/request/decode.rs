@@ -10,7 +10,8 @@ use crate::wire::jute::Reader;
 use crate::wire::{Tag, feed, opcode};
 
 const CREATE_FLAGS: RangeInclusive<i32> = 0..=6;
-const TTL_MILLIS: RangeInclusive<u64> = 1..=(1 << 40) - 1;
+/// Stands for every TTL that is wrong. The leader refuses it, which in a multi is one part's failure.
+const BAD_TTL: CreateMode = CreateMode::Ttl(Duration::ZERO);
 
 /// Why a request is answered without being attempted.
 struct Refusal(ErrorCode);
@@ -46,7 +47,8 @@ fn request<'a>(tag: &mut Tag, reader: &mut Reader<'a>) -> Result<Request<'a>, Re
         opcode::GET_ACL => read(reader.path()?, Query::Acl),
         opcode::GET_ALL_CHILDREN_NUMBER => read(reader.path()?, Query::DescendantCount),
         opcode::GET_EPHEMERALS => {
-            let prefix = reader.nullable_text()?.filter(|prefix| !prefix.trim().is_empty());
+            let prefix =
+                reader.nullable_text()?.filter(|prefix| !matches!(prefix.trim(), "" | "/"));
             read(prefix.unwrap_or_default(), Query::Ephemerals)
         }
         opcode::SYNC => read(reader.path()?, Query::Sync),
@@ -87,7 +89,7 @@ fn bare(query: Query) -> Request<'static> {
     Request::Read(Read { path: Cow::Borrowed(""), query })
 }
 
-/// A create with unknown flags is refused with `unknown_flags`, which differs within a multi.
+/// A create with flags that its opcode cannot have is refused with `unknown_flags`, which differs within a multi.
 #[inline]
 fn write<'a>(
     opcode: i32,
@@ -124,21 +126,23 @@ fn create_mode(
     if !CREATE_FLAGS.contains(&flags) {
         return Err(Refusal(unknown_flags));
     }
-    if ttl.is_some_and(|ttl| !TTL_MILLIS.contains(&ttl)) {
-        return Err(Refusal(ErrorCode::BadArguments));
+    match CreateMode::from_flags(flags, ttl.map(Duration::from_millis)) {
+        Err(_) if opcode == opcode::CREATE_TTL => Ok(BAD_TTL),
+        mode => mode.map_err(|_| Refusal(unknown_flags)),
     }
-    CreateMode::from_flags(flags, ttl.map(Duration::from_millis)).map_err(Refusal)
 }
 
 fn multi<'a>(tag: &mut Tag, reader: &mut Reader<'a>) -> Result<Vec<Write<'a>>, Refusal> {
     let mut parts = Vec::new();
     while let Some(opcode) = reader.part()? {
-        match opcode {
-            opcode::SET_ACL => return Err(MALFORMED),
-            opcode::CREATE => tag.plain_creates.insert(parts.len()),
+        let part = write(opcode, reader, ErrorCode::MarshallingError)?;
+        match part {
+            Write::SetAcl { .. } => return Err(MALFORMED),
+            Write::Create { mode: CreateMode::Container, .. } => {}
+            _ if opcode == opcode::CREATE => tag.plain_creates.insert(parts.len()),
             _ => {}
         }
-        parts.push(write(opcode, reader, ErrorCode::MarshallingError)?);
+        parts.push(part);
     }
     Ok(parts)
 }

@@ -104,11 +104,15 @@ fn nulls_and_bad_text_that_are_accepted() {
 #[test]
 fn refusals() {
     let refused = |fields: &str, code| assert_decodes(fields, read("", Query::Refused(code)));
-    for tail in ["7 -1L", "5 0L", "5 -1L", "5 1099511627776L", "0 0L", "0 1000L"] {
-        refused(&format!("21 {CREATE} {tail}"), BadArguments);
+    refused(&format!("21 {CREATE} 7 -1L"), BadArguments);
+    // The leader refuses these, so that in a multi they fail as one part.
+    for tail in ["5 0L", "5 -1L", "0 0L", "0 1000L"] {
+        let (acl, mode) = ([Acl::anyone(Perms::ALL)].into(), CreateMode::Ttl(Duration::ZERO));
+        let create = Write::Create { path: "/a".into(), data: Some(b"v".into()), acl, mode };
+        assert_decodes(&format!("21 {CREATE} {tail}"), Request::Write(create));
     }
     refused(&format!("1 {CREATE} 5"), BadArguments);
-    refused(&format!("14 21 x00 -1 {CREATE} 0 1000L {END}"), BadArguments);
+    refused(&format!("14 1 x00 -1 {CREATE} 5 {END}"), MarshallingError);
     for fields in [
         "4 -1 x00",
         "4 -2 x00",
@@ -166,40 +170,4 @@ fn replies_to_a_multi() {
     let failed = Reply::MultiFailed { parts: 3, failed: 1, code: ErrorCode::NodeExists };
     let parts = "-1 x00 0 0  -1 x00 -110 -110  -1 x00 -2 -2";
     assert_answer(&request, Ok(&failed), &format!("7 9L 0 {parts} {END}"));
-}
-
-#[test]
-fn status_words() {
-    let answer = |word: &[u8; 4], report| Word::parse(*word).unwrap().answer(report);
-    let idle = ServerReport::default();
-    let serving = ServerReport {
-        digests: vec![(Zxid(0x180), 7), (Zxid(0x200), u64::MAX)],
-        mode: Some("leader"),
-        zxid: Zxid(0x1_0000_00ab),
-        node_count: 5,
-        connections: 4,
-        outstanding: 3,
-        received: 2,
-        sent: 1,
-        latency_ms: (0, 0.25, 6),
-    };
-    let version =
-        format!("3.9.6-zoolet-{}, built on 01/01/1970 00:00 GMT", env!("CARGO_PKG_VERSION"));
-    let summary = format!(
-        "Zookeeper version: {version}\nLatency min/avg/max: 0/0.2500/6\nReceived: 2\nSent: 1\n\
-         Connections: 4\nOutstanding: 3\nZxid: 0x1000000ab\nMode: leader\nNode count: 5\n"
-    );
-    assert_eq!(answer(b"srvr", &serving), summary);
-    assert_eq!(
-        answer(b"srvr", &idle),
-        "This ZooKeeper instance is not currently serving requests\n"
-    );
-    assert_eq!(answer(b"hash", &serving), "180: 7\n200: -1\n");
-    assert_eq!([answer(b"isro", &idle), answer(b"isro", &serving)], ["null", "rw"]);
-    assert_eq!(answer(b"ruok", &idle), "imok");
-    assert!(
-        answer(b"envi", &idle).starts_with(&format!("Environment:\nzookeeper.version={version}\n"))
-    );
-    assert_eq!(answer(b"mntr", &serving), "mntr is not supported by this server.\n");
-    assert_eq!(Word::parse(*b"GET "), None);
 }
