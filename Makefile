@@ -8,7 +8,7 @@ FUZZ := $(wildcard tests/fuzz/Cargo.toml)
 export PYO3_NO_PYTHON := 1
 export PYO3_BUILD_EXTENSION_MODULE := 1
 
-.PHONY: all bench demo format lint release soak test test-import wheel
+.PHONY: all bench demo format kazoo lint release soak test test-import wheel
 .DELETE_ON_ERROR:
 
 # The command, the C libraries and the Python extension, from one build of the zoolet crate.
@@ -34,12 +34,17 @@ test-import: release build/venv/ready build/zookeeper/ready build/zookeeper-rele
 	$(VENV)/pytest tests/import/releases.py
 
 # The long runs, for about an hour: see docs/testing.md.
-soak:
+soak: build/zookeeper/ready
 	for corruption in off on; do SIM_CORRUPTION=$$corruption SIM_SEEDS=0..100000 \
 		cargo test --profile soak --test simulator every_seed -- --nocapture || exit; done
 	ZOOLET_TORTURE_SECONDS=1200 cargo test --profile soak --test linearizability -- --nocapture
 	cargo test --profile soak --test tree -- --ignored
+	DIFFERENTIAL_REQUESTS=1000000 cargo test --profile soak --test differential -- --nocapture
 	tests/fuzz/run 300
+
+# kazoo's own test suite. To run part of it: make kazoo ARGS='-k test_lock'
+kazoo: release
+	tests/kazoo/run 'target/release/zoolet serve' $(ARGS)
 
 lint: all build/venv/ready
 	cargo fmt --all --check
