@@ -55,13 +55,18 @@ pub struct Ensemble {
     pub relay: Arc<Relay>,
     servers: Vec<Server>,
     directory: TempDir,
+    settings: &'static str,
 }
 
 impl Ensemble {
+    pub fn start(size: usize) -> Self {
+        Self::start_with(size, "")
+    }
+
     /// Servers also dial the addresses in the journal, where a leader puts those of its own zoo.cfg
     /// unless a reconfig chose them. So a reconfig chooses the public ones, which the relay then
     /// takes over: no server ever learns another's hidden one.
-    pub fn start(size: usize) -> Self {
+    pub fn start_with(size: usize, settings: &'static str) -> Self {
         let directory = TempDir::with_prefix_in("torture-", env!("CARGO_TARGET_TMPDIR")).unwrap();
         let ports: Vec<[_; 3]> = (0..size).map(|_| std::array::from_fn(|_| free_port())).collect();
         let servers = ports.into_iter().enumerate().map(|(id, ports)| {
@@ -70,7 +75,8 @@ impl Ensemble {
             fs::create_dir(&directory).unwrap();
             Server { directory, client, public, hidden, process: None }
         });
-        let mut ensemble = Self { relay: Arc::default(), servers: servers.collect(), directory };
+        let mut ensemble =
+            Self { relay: Arc::default(), servers: servers.collect(), directory, settings };
         ensemble.configure(|server| server.public);
         ensemble.heal();
         let lines = ensemble.servers.iter().enumerate();
@@ -89,7 +95,11 @@ impl Ensemble {
 
     fn configure(&self, own_address: impl Fn(&Server) -> SocketAddr) {
         for (id, server) in self.servers.iter().enumerate() {
-            let mut text = format!("{SETTINGS}myid={id}\nclientPort={}\n", server.client.port());
+            let mut text = format!(
+                "{SETTINGS}{}myid={id}\nclientPort={}\n",
+                self.settings,
+                server.client.port()
+            );
             for (other_id, other) in self.servers.iter().enumerate() {
                 let address = if other_id == id { own_address(server) } else { other.public };
                 text += &format!("server.{other_id}={address}\n");
@@ -130,6 +140,13 @@ impl Ensemble {
             let mut leaders = (0..self.size()).filter(|&id| modes[id] == "leader");
             leaders.next().filter(|_| leaders.next().is_none())
         })
+    }
+
+    pub fn resident_bytes(&self, id: usize) -> usize {
+        let process = self.servers[id].process.as_ref().unwrap().id();
+        let status = fs::read_to_string(format!("/proc/{process}/status")).unwrap();
+        let line = status.lines().find_map(|line| line.strip_prefix("VmRSS:")).unwrap();
+        1024 * line.trim_end_matches("kB").trim().parse::<usize>().unwrap()
     }
 
     fn signal(&self, id: usize, signal: Signal) {

@@ -1,4 +1,5 @@
-//! Real servers under SIGKILL, SIGSTOP and partitions, their clients' history judged by Porcupine.
+//! Real servers under SIGKILL, SIGSTOP and partitions: their clients' history judged by Porcupine,
+//! a change feed, and a fenced lock.
 //!
 //! Three servers and then five each meet every kind of fault at least once. For a soak:
 //!
@@ -9,7 +10,11 @@
 mod client;
 mod ensemble;
 mod fault;
+mod feed;
+mod fencing;
 mod history;
+#[path = "../support/proxy.rs"]
+mod proxy;
 mod relay;
 
 use std::collections::{BTreeMap, BTreeSet};
