@@ -1,17 +1,44 @@
-//! Counts its own runs: `cargo run --example blocking -- DIRECTORY`
+//! Settings that every part of a program sees change at once.
+//!
+//!     cargo run --example live_configuration -- DIRECTORY [NAME=VALUE]...
 
-use zoolet::Server;
+use std::collections::BTreeMap;
+
+use zoolet::{EventKind, Feed, Server};
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    let server = Server::open(std::env::args_os().nth(1).ok_or("usage: blocking DIRECTORY")?)?;
+    let mut arguments = std::env::args().skip(1);
+    let server = Server::open(arguments.next().ok_or("usage: DIRECTORY [NAME=VALUE]...")?)?;
     let zk = server.session()?;
-    zk.watch("/runs", |event| println!("{:?} at {}", event.kind, event.zxid)).wait()?;
-    if zk.exists("/runs").wait()?.is_none() {
-        zk.create("/runs", "0").wait()?;
+    zk.ensure_path("/settings").wait()?;
+
+    // The feed gives what there is, and then every change. A reset starts it afresh.
+    let mut settings = BTreeMap::new();
+    let callback = move |event: zoolet::Event| {
+        match (event.kind, event.path.strip_prefix("/settings/")) {
+            (EventKind::Reset, _) => settings.clear(),
+            (EventKind::Deleted, Some(name)) => drop(settings.remove(name)),
+            (_, Some(name)) => {
+                settings.insert(name.to_owned(), String::from_utf8_lossy(&event.data).into_owned());
+            }
+            (_, None) => {}
+        }
+        if event.is_checkpoint {
+            println!("{settings:?}");
+        }
+    };
+    zk.watch(Feed::tree("/settings").with_state(), callback).wait()?;
+
+    // In one transaction, so that nobody sees half of it.
+    let mut change = zk.transaction();
+    for argument in arguments {
+        let (name, value) = argument.split_once('=').ok_or("expected NAME=VALUE")?;
+        let path = format!("/settings/{name}");
+        change = match zk.exists(&path).wait()? {
+            Some(stat) => change.set_if(&path, value, stat.version),
+            None => change.create(&path, value),
+        };
     }
-    let (data, stat) = zk.get("/runs").wait()?;
-    let runs = String::from_utf8(data)?.parse::<u64>()? + 1;
-    zk.set_if("/runs", runs.to_string(), stat.version).wait()?;
-    println!("run {runs}");
+    change.commit().wait()?;
     Ok(())
 }
