@@ -93,3 +93,5 @@ build/venv/ready: tests/requirements.txt
 	touch $@
 
 include bindings/c/c.mk
+
+include bindings/java/java.mk
