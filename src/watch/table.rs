@@ -130,7 +130,7 @@ impl Watches {
     /// Keeps a feed's listing until the client asks for more of it.
     pub fn park_listing(&mut self, watcher: Watcher, listing: Listing) {
         let (held, weight) =
-            (self.by_client.entry(watcher.client).or_default(), listing.left() / 8);
+            (self.by_client.entry(watcher.client).or_default(), 1 + listing.left() / 8);
         held.weight += weight;
         held.listings.extend(watcher.feed.map(|feed| (feed, (listing, weight))));
     }
