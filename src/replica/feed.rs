@@ -6,7 +6,7 @@ use crate::model::{
     Change, ChangeKind, ErrorCode, FeedQuery, FeedStep, Page, Perms, Sequel, WatchKinds, Zxid, path,
 };
 use crate::tree::{AccessList, Effect, Listing};
-use crate::watch::{PAGE_BYTES, Watcher};
+use crate::watch::Watcher;
 
 /// So that a page takes little time even if its reader may see nothing.
 const LISTED_PER_PAGE: usize = 1 << 15;
@@ -62,7 +62,7 @@ impl State {
                 Some(_) => {}
                 None => break,
             }
-            if changes.len() >= PAGE_BYTES {
+            if changes.len() >= self.history.page_bytes {
                 break;
             }
         }

@@ -75,18 +75,28 @@ impl Cursor {
             return Push::Ignore;
         }
         let is_listing = self.step == FeedStep::RestOfListing;
-        if if is_listing { self.held.len() > HELD_BYTES } else { !has_room } {
+        let has_room = if is_listing { self.held.len() <= HELD_BYTES } else { has_room };
+        if !has_room && !page.changes.is_empty() {
+            // Nothing was missed before this one transaction. A quiet feed that asked from its
+            // last page instead might find that the history no longer reaches so far.
+            self.note_pushed_through(Zxid(page.through.0.saturating_sub(1)));
             self.is_pushed = false;
             return Push::Refuse;
         }
         self.is_pushed = page.sequel == Sequel::Pushed;
+        self.note_pushed_through(page.through);
         if is_listing {
             self.held.extend_from_slice(&page.changes);
-            self.held_through = page.through;
             return Push::Ignore;
         }
-        self.step = FeedStep::After(page.through);
         Push::Deliver
+    }
+
+    fn note_pushed_through(&mut self, zxid: Zxid) {
+        match self.step {
+            FeedStep::RestOfListing => self.held_through = zxid,
+            _ => self.step = FeedStep::After(zxid),
+        }
     }
 
     /// The server has forgotten the feed, after pushing all that there was up to `seen`.
@@ -97,5 +107,27 @@ impl Cursor {
             step => step,
         };
         (self.is_pushed, self.held) = (false, Vec::new());
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn page(through: u64, sequel: Sequel, bytes: usize) -> Page<'static> {
+        Page { through: Zxid(through), sequel, changes: vec![0; bytes].into() }
+    }
+
+    #[test]
+    fn what_does_not_fit_behind_a_listing_is_asked_for_afterwards() {
+        let mut cursor = Cursor::new(FeedStep::Listing);
+        assert_eq!(cursor.ask(), Some(FeedStep::Listing));
+        cursor.take_answer(&page(5, Sequel::Listing, 1));
+        assert_eq!(cursor.take_push(&page(6, Sequel::Pushed, HELD_BYTES + 1), true), Push::Ignore);
+        assert_eq!(cursor.take_push(&page(9, Sequel::Pushed, 1), true), Push::Refuse);
+        assert_eq!(cursor.take_push(&page(10, Sequel::Pushed, 1), true), Push::Ignore);
+        assert_eq!(cursor.ask(), Some(FeedStep::RestOfListing));
+        assert_eq!(cursor.take_answer(&page(5, Sequel::Pushed, 1)).len(), HELD_BYTES + 2);
+        assert_eq!(cursor.ask(), Some(FeedStep::After(Zxid(8))));
     }
 }

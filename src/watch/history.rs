@@ -29,9 +29,10 @@ struct Segment {
 }
 
 /// The default keeps nothing.
-#[derive(Default)]
 pub struct History {
     limit: usize,
+    /// A page of a replay or a listing ends once it is this long. A simulator makes it small.
+    pub page_bytes: usize,
     weight: usize,
     /// Every change after this one is here.
     floor: Zxid,
@@ -41,19 +42,37 @@ pub struct History {
     later_acls: HashMap<Incarnation, (Zxid, SharedAcl)>,
 }
 
+impl Default for History {
+    fn default() -> Self {
+        Self::new(0)
+    }
+}
+
 impl History {
     pub fn new(limit: usize) -> Self {
-        Self { limit, ..Self::default() }
+        Self {
+            limit,
+            page_bytes: PAGE_BYTES,
+            weight: 0,
+            floor: Zxid::ZERO,
+            closed: VecDeque::new(),
+            open: Segment::default(),
+            later_acls: HashMap::default(),
+        }
     }
 
     /// One of the same size, whose first transaction will be the one after `zxid`.
     pub fn empty_after(&self, zxid: Zxid) -> Self {
-        Self { floor: zxid, ..Self::new(self.limit) }
+        Self { floor: zxid, page_bytes: self.page_bytes, ..Self::new(self.limit) }
     }
 
-    /// About the memory that it holds.
+    /// About the memory that it holds, which is never more than its limit.
     pub fn weight(&self) -> usize {
         self.weight + self.open.weight
+    }
+
+    fn segment_bytes(&self) -> usize {
+        SEGMENT_BYTES.min(self.limit / 8)
     }
 
     /// Call with each transaction, once `tree` has it.
@@ -77,7 +96,7 @@ impl History {
         }
         open.weight += open.bytes.len() - before;
         open.last = zxid;
-        if open.weight >= SEGMENT_BYTES.min(self.limit / 8) {
+        if self.open.weight >= self.segment_bytes() {
             self.close_segment();
         }
     }
@@ -85,12 +104,14 @@ impl History {
     #[cold]
     fn close_segment(&mut self) {
         let mut full = std::mem::take(&mut self.open);
-        let usual = SEGMENT_BYTES.min(self.limit / 8) * 9 / 8;
+        let usual = self.segment_bytes() * 9 / 8;
         full.bytes.shrink_to(usual);
         full.weight = full.weight.max(full.bytes.capacity());
         self.weight += full.weight;
         self.closed.push_back(full);
-        while let Some(mut oldest) = self.closed.pop_front_if(|_| self.weight >= self.limit) {
+        // The open segment needs its room too.
+        let room = self.limit - self.segment_bytes();
+        while let Some(mut oldest) = self.closed.pop_front_if(|_| self.weight >= room) {
             (self.weight, self.floor) = (self.weight - oldest.weight, oldest.last);
             for znode in oldest.acl_changes {
                 if self.later_acls.get(&znode).is_some_and(|&(set, _)| set <= self.floor) {
@@ -122,7 +143,7 @@ impl History {
         for segment in self.closed.range(first..) {
             self.replay_segment(segment, zxid, &wanted, who, out);
             scanned += segment.bytes.len();
-            if scanned >= SCAN_BYTES || out.len() >= PAGE_BYTES {
+            if scanned >= SCAN_BYTES || out.len() >= self.page_bytes {
                 return Some(segment.last);
             }
         }

@@ -4,16 +4,18 @@ use std::time::Duration;
 
 use zoolet::journal::{self, Journal};
 use zoolet::model::{
-    Connect, Credentials, ErrorCode, EventKind, FeedId, Membership, Now, Page, Reply, ServerId, Tick,
-    Zxid,
+    Connect, Credentials, ErrorCode, EventKind, FeedId, Membership, Now, Page, Reply, ServerId,
+    Tick, Zxid,
 };
 use zoolet::replica::{self, Channel, Departure, Grant, OnDamage, Replica, Sink};
-
 use zoolet::watch::ClientId;
 use zoolet::wire::{self, Tag};
 use zoolet::zab::{self, Message, Output};
 
 use crate::fake_disk::FakeDisk;
+
+/// So little that a short input outruns it.
+pub const HISTORY_BYTES: usize = 2000;
 
 pub fn journal_options(server: ServerId) -> journal::Options {
     journal::Options { server, segment_bytes: 200, retain_snapshots: 2, salt_seed: 7 }
@@ -37,8 +39,14 @@ impl Node {
 
     pub fn new(id: ServerId, founders: Membership) -> Self {
         let (disk, now) = (FakeDisk::new(1), Now { tick: Tick(1), wall: 1_000_000 });
-        let (journal, recovered) =
-            replica::recover(&disk, &journal_options(id), OnDamage::Refuse).unwrap();
+        let (journal, mut recovered) = replica::recover_with_history(
+            &disk,
+            &journal_options(id),
+            OnDamage::Refuse,
+            HISTORY_BYTES,
+        )
+        .unwrap();
+        recovered.history.page_bytes = 200;
         let options = replica::Options {
             zab: zab::Options { id, founders, join: false, tuning: Default::default() },
             min_session_timeout: Duration::from_secs(2),
@@ -105,6 +113,8 @@ impl Node {
 pub struct Clients {
     pub grants: Vec<Grant>,
     pub replies: Vec<(Tag, Vec<u8>)>,
+    pub pushes: Vec<Vec<u8>>,
+    pub are_backed_up: bool,
 }
 
 impl Sink<Tag> for Clients {
@@ -130,10 +140,18 @@ impl Sink<Tag> for Clients {
         assert_eq!(wire::decode_event(body), Ok((kind, path)));
     }
 
-    fn page(&mut self, _: ClientId, _: FeedId, _: &Page<'_>) {}
+    fn page(&mut self, _: ClientId, feed: FeedId, page: &Page<'_>) {
+        let mut frame = Vec::new();
+        wire::encode_push(&mut frame, feed, page);
+        let (_, body) = wire::decode_reply_header(&frame[4..]).unwrap();
+        assert_eq!(wire::decode_push(body), Ok((feed, page.clone())));
+        self.pushes.push(frame);
+    }
+
     fn is_backed_up(&self, _: ClientId) -> bool {
- false
- }
+        self.are_backed_up
+    }
+
     fn departed(&mut self, _: ClientId, _: Departure) {}
     fn lease(&mut self, _: ClientId, _: Tick) {}
     fn suspended(&mut self, _: ClientId, _: Zxid) {}

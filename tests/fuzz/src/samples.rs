@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use zoolet::model::{
-    Acl, Connect, CreateMode, Perms, Query, Read, Reconfig, Request, SetWatches, WatchKinds, Write,
+    Acl, Connect, CreateMode, FeedId, FeedQuery, FeedStep, Perms, Query, Read, Reconfig, Request,
+    SetWatches, WatchKinds, Write, Zxid,
 };
 use zoolet::watch::ClientId;
 use zoolet::wire;
@@ -23,6 +24,10 @@ pub fn requests() -> Vec<Vec<u8>> {
         mode,
     };
     let read = |path: &'static str, query| Read { path: path.into(), query };
+    let feed = |id, step| {
+        let query = FeedQuery { id: FeedId(id), recursive: true, step };
+        Request::Read(read("/", Query::Feed(query.into())))
+    };
     let acl = [("auth", ""), ("ip", "127.0.0.0/8"), ("digest", "u:p")]
         .map(|(scheme, id)| Acl::new(Perms::ALL, scheme, id));
     let held = SetWatches {
@@ -36,13 +41,16 @@ pub fn requests() -> Vec<Vec<u8>> {
     let requests = [
         Request::Auth { scheme: "digest".into(), secret: b"super:test"[..].into() },
         Request::Read(read("/", Query::AddWatch(WatchKinds::RECURSIVE))),
+        feed(1, FeedStep::Now),
         Request::Read(read("/a", Query::Exists { watch: true })),
         Request::Write(create("/a", CreateMode::Persistent)),
         Request::Write(create("/a/", CreateMode::EphemeralSequential)),
+        feed(2, FeedStep::After(Zxid::ZERO)),
         Request::Write(create("/c", CreateMode::Container)),
         Request::Write(create("/t", CreateMode::Ttl(Duration::from_millis(5)))),
         Request::Read(read("/a", Query::Data { watch: true })),
         Request::Read(read("/c", Query::Children { watch: true })),
+        feed(2, FeedStep::Listing),
         Request::Multi(vec![
             Write::Check { path: "/a".into(), version: 0 },
             create("/c/d", CreateMode::Ephemeral),
@@ -50,6 +58,9 @@ pub fn requests() -> Vec<Vec<u8>> {
             Write::Delete { path: "/c/d".into(), version: -1 },
         ]),
         Request::Write(Write::SetAcl { path: "/a".into(), acl: acl[..].into(), version: 0 }),
+        feed(2, FeedStep::Pause),
+        feed(2, FeedStep::RestOfListing),
+        feed(2, FeedStep::End),
         Request::Read(read("/a", Query::Acl)),
         Request::Read(read("/a", Query::DescendantCount)),
         Request::Read(read("/a", Query::Ephemerals)),
@@ -78,5 +89,6 @@ pub fn used_node(rounds: usize) -> Node {
         node.settle();
     }
     assert!(node.replica.shared().inspect().tree.get("/a/0000000000").is_some());
+    assert!(!node.clients.pushes.is_empty());
     node
 }

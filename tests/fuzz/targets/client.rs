@@ -8,7 +8,7 @@ use zoolet::model::{Connect, ServerId};
 use zoolet::replica::{self, OnDamage};
 use zoolet::watch::ClientId;
 use zoolet::wire::{self, ConnectRequest};
-use zoolet_fuzz::node::{Node, journal_options};
+use zoolet_fuzz::node::{HISTORY_BYTES, Node, journal_options};
 use zoolet_fuzz::{assert_sound, pieces, samples, seed};
 
 const SECOND_CLIENT: u8 = 1;
@@ -19,6 +19,7 @@ const PIPELINED: u8 = 8;
 const AFTER_A_PAUSE: u8 = 16;
 /// The piece is what a server sends, and its second byte says in answer to what.
 const REPLY: u8 = 32;
+const BACKED_UP: u8 = 64;
 
 fn seeds() -> Vec<Vec<Vec<u8>>> {
     let mut frame = Vec::new();
@@ -26,8 +27,10 @@ fn seeds() -> Vec<Vec<Vec<u8>>> {
     wire::encode_connect(&mut frame, &request);
     let mut session = vec![[&[CONNECT], &frame[4..]].concat()];
     session.extend(samples::requests().iter().map(|body| [&[0], &body[..]].concat()));
-    let replies = samples::used_node(1).clients.replies.into_iter().zip(0..);
-    let replies = replies.map(|((_, frame), index)| vec![[&[REPLY, index], &frame[4..]].concat()]);
+    let clients = samples::used_node(1).clients;
+    let replies = clients.replies.into_iter().map(|(_, frame)| frame).zip(0..);
+    let replies = replies.chain(clients.pushes.into_iter().map(|frame| (frame, 0)));
+    let replies = replies.map(|(frame, index)| vec![[&[REPLY, index], &frame[4..]].concat()]);
     (1..=session.len()).map(|count| session[..count].to_vec()).chain(replies).collect()
 }
 
@@ -38,6 +41,7 @@ fn decode_as_client(request: u8, body: &[u8]) {
     {
         let _ = wire::decode_reply(&wire::decode_request(request).unwrap().0, body);
         let _ = wire::decode_event(body);
+        let _ = wire::decode_push(body);
     }
 }
 
@@ -51,6 +55,7 @@ fuzz_target!(init: seed(seeds()), |input: &[u8]| {
         let Some((&how, body)) = piece.split_first() else { continue };
         let client = &mut connections[usize::from(how & SECOND_CLIENT)];
         node.pass(if how & AFTER_A_PAUSE == 0 { 1 } else { 3000 });
+        node.clients.are_backed_up = how & BACKED_UP != 0;
         if how & REPLY != 0 {
             body.split_first().inspect(|&(&request, body)| decode_as_client(request, body));
         } else if how & CONNECT == 0 {
@@ -72,6 +77,7 @@ fuzz_target!(init: seed(seeds()), |input: &[u8]| {
     assert_eq!(node.replica.outstanding(), 0);
     let state = node.replica.shared().inspect();
     assert_sound(&state.tree);
+    assert!(state.history.weight() <= HISTORY_BYTES);
     node.journal.close().unwrap();
     let (_, recovered) =
         replica::recover(&node.disk, &journal_options(ServerId(1)), OnDamage::Refuse).unwrap();

@@ -6,8 +6,8 @@ use zoolet::model::{
     ANY_VERSION, Body, Query, Read, Request, SessionId, Transaction, Write, Zxid, path,
 };
 
-use super::Ledger;
 use super::ledger::hash_names;
+use super::{Ledger, User};
 use crate::world::{Answer, Call};
 
 const NUMBERED: &[u8] = b"\0#";
@@ -56,7 +56,7 @@ impl Ledger {
     /// the server that answers.
     pub fn check_answer(
         &self,
-        session: SessionId,
+        (session, user): (SessionId, User),
         seen: Zxid,
         call: &Call,
         answer: &Answer,
@@ -70,7 +70,7 @@ impl Ledger {
                 assert!(zxid >= before, "sync: answered at {zxid}, but {before} came before it");
             }
             Request::Read(read) if spoilt == Some(&read.path) => {}
-            Request::Read(read) => self.check_read(read, answer),
+            Request::Read(read) => self.check_read(user, read, answer),
             Request::Auth { .. } => {}
             request => {
                 let transaction = Transaction::decode(&entry.payload).expect("it was applied");
@@ -101,13 +101,14 @@ impl Ledger {
         assert!(is_undone, "exactly once: {request:?} was refused, yet committed");
     }
 
-    fn check_read(&self, read: &Read<'_>, answer: &Answer) {
+    fn check_read(&self, user: User, read: &Read<'_>, answer: &Answer) {
         let (Query::Data { .. } | Query::Exists { .. } | Query::Children { .. }) = read.query
         else {
             return;
         };
         let expected = self.version(&read.path, answer.zxid);
         let is_right = match (&answer.result, expected) {
+            (result, Some(version)) if !version.readers.include(user) => *result == Err(NoAuth),
             (Ok(outcome), Some(version)) => {
                 let names = outcome.children.iter().flatten().map(String::as_bytes);
                 outcome.stat == Some(version.stat)

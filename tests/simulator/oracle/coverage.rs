@@ -18,7 +18,9 @@ marks! {
     LostManifest Scrub SettingsChange DigestsOnline DigestsOff
     MemberAdded MemberRemoved MemberPromoted MemberDemoted LeaderRemoved LoneServerGrew
     SessionResumed SessionMoved SessionClosed SessionExpired ClientLostToSnapshot
-    ClientLostToSilence LocalRead WatchFired RestoredWatchFired Reaped
+    ClientLostToSilence LocalRead WatchFired RestoredWatchFired EmbeddedWatchesRestored Reaped
+    FeedChange FeedReplayed ReplayOfPages FeedReset PushRefused FeedBackedUp ListingOfPages
+    HeldBehindListing ListingInterrupted EventHidden ChangeHidden HiddenByLaterAcl SubtreeHidden
     CorruptTree CorruptLeader CorruptLoneServer DroppedApply ForgedSnapshot CorruptionGone
     ScrubAlarm Rebuild Misprediction Dispute Verdict Outvoted Refetch NoMajority TrialAcrossElection
 }

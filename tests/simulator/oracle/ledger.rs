@@ -6,10 +6,12 @@ use ahash::{HashMap, HashSet};
 use bytes::Bytes;
 use zoolet::digest::Hasher;
 use zoolet::model::{
-    Batch, Body, DigestMode, Epoch, EventKind, Membership, SessionId, Stat, Transaction, Zxid, path,
+    Batch, Body, ChangeKind, DigestMode, Epoch, Membership, SessionId, Stat, Transaction, Zxid,
+    path,
 };
-use zoolet::tree::{EffectKind, Effects, Loader, Tree, View};
+use zoolet::tree::{Effect, EffectKind, Effects, Loader, Tree, View};
 
+use super::access::Readers;
 use super::answers::number_in;
 use super::{Coverage, Mark};
 use crate::world::{Id, MAX_SERVERS};
@@ -31,7 +33,7 @@ struct Reign {
 pub struct Entry {
     pub zxid: Zxid,
     pub payload: Bytes,
-    pub changes: Vec<(EventKind, String)>,
+    pub changes: Vec<Step>,
     digest: u64,
     /// The digest that a replica must have here to go on serving, if that is checked.
     pub prediction: Option<u64>,
@@ -40,12 +42,30 @@ pub struct Entry {
     pub is_disputed: bool,
 }
 
+/// What a transaction did to one znode.
+pub struct Step {
+    pub kind: ChangeKind,
+    pub path: String,
+    pub stat: Stat,
+    pub data: u64,
+    pub readers: Readers,
+    /// If it added or removed a child.
+    pub parent_readers: Option<Readers>,
+}
+
 /// A znode as of some transaction.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Version {
     pub stat: Stat,
     pub data: Option<u64>,
     pub children: u64,
+    pub readers: Readers,
+}
+
+impl Version {
+    pub fn data_or_empty(&self) -> u64 {
+        self.data.unwrap_or_else(|| Hasher::Xxh3.bytes(&[]))
+    }
 }
 
 #[derive(Default)]
@@ -62,7 +82,6 @@ pub struct Ledger {
     versions: HashMap<String, Vec<(Zxid, Option<Version>)>>,
     /// The call that each session's latest numbered write came from.
     last_numbers: HashMap<SessionId, usize>,
-    attachments: HashMap<SessionId, Vec<Zxid>>,
     expired: HashSet<SessionId>,
     /// The first challenge that has no verdict yet.
     trial: Option<Zxid>,
@@ -232,10 +251,6 @@ impl Ledger {
         }
         let mut orphans = Vec::new();
         match *body {
-            Body::OpenSession { .. } => {
-                drop(self.attachments.insert(SessionId(zxid.0), vec![zxid]))
-            }
-            Body::Attach { session, .. } => self.attachments.entry(session).or_default().push(zxid),
             Body::EndSession(session) => {
                 self.expired.extend(Some(session).filter(|_| author != session));
                 orphans.extend(self.tree.ephemerals(session).map(|znode| znode.path().to_owned()));
@@ -285,18 +300,10 @@ impl Ledger {
             && (self.is_disputed() || is_mispredicted || self.trial.is_some());
         let is_left = |path: &String| self.tree.get(path).is_some();
         assert!(!orphans.iter().any(is_left), "invariant 12: an ephemeral outlives its owner");
-        let mut changes = Vec::new();
+        let changes = effects.iter().map(|effect| self.step_of(effect, effects.len())).collect();
         let mut touched: Vec<_> = effects.iter().map(|effect| &*effect.path).collect();
-        for effect in &effects {
-            let kind = match effect.kind {
-                EffectKind::Created => EventKind::Created,
-                EffectKind::Deleted => EventKind::Deleted,
-                EffectKind::DataChanged => EventKind::DataChanged,
-                EffectKind::AclChanged => continue,
-            };
-            touched.extend(path::parent(&effect.path).filter(|_| kind != EventKind::DataChanged));
-            changes.push((kind, effect.path.to_string()));
-        }
+        let of_children = effects.iter().filter(|effect| effect.parent_acl().is_some());
+        touched.extend(of_children.filter_map(|effect| path::parent(&effect.path)));
         touched.sort_unstable();
         touched.dedup();
         touched.into_iter().for_each(|path| self.record_version(path, zxid));
@@ -309,6 +316,44 @@ impl Ledger {
             is_mispredicted,
             is_disputed,
         });
+    }
+
+    /// The tree itself says what a transaction's only step left behind.
+    fn step_of(&self, effect: &Effect<'_>, steps: usize) -> Step {
+        let kind = match effect.kind {
+            EffectKind::Created => ChangeKind::Created,
+            EffectKind::Deleted => ChangeKind::Deleted,
+            EffectKind::DataChanged => ChangeKind::DataChanged,
+            EffectKind::AclChanged => ChangeKind::AclChanged,
+        };
+        let (stat, data, acl) = match self.tree.get(&effect.path).filter(|_| steps == 1) {
+            Some(znode) => (znode.stat(), znode.data(), znode.acl().entries()),
+            None => (effect.stat, effect.data.as_deref(), effect.acl().entries()),
+        };
+        Step {
+            kind,
+            path: effect.path.to_string(),
+            stat,
+            data: Hasher::Xxh3.bytes(data.unwrap_or_default()),
+            readers: Readers::of(acl),
+            parent_readers: effect.parent_acl().map(|acl| Readers::of(acl.entries())),
+        }
+    }
+
+    /// Who could last read, as of `now`, the znode that `step` changed at `zxid`.
+    pub fn latest_readers(&self, step: &Step, zxid: Zxid, now: Zxid) -> Readers {
+        let sets_acl = |later: &&Step| {
+            later.kind == ChangeKind::AclChanged
+                && (later.stat.czxid, &later.path) == (step.stat.czxid, &step.path)
+        };
+        let mut later = self.between(zxid, now).iter().flat_map(|entry| &entry.changes);
+        later.rfind(sets_acl).unwrap_or(step).readers
+    }
+
+    /// Every path that ever had a znode, in no order, and some twice.
+    pub fn paths(&self) -> impl Iterator<Item = &str> {
+        let built_in = ["/", "/zookeeper", "/zookeeper/config", "/zookeeper/quota"];
+        self.versions.keys().map(String::as_str).chain(built_in)
     }
 
     fn check_quorum(&self, zxid: Zxid, members: &Membership) {
@@ -381,10 +426,6 @@ impl Ledger {
     pub fn last_number(&self, session: SessionId) -> Option<usize> {
         self.last_numbers.get(&session).copied()
     }
-
-    pub fn attachment_before(&self, session: SessionId, limit: Zxid) -> Zxid {
-        *self.attachments[&session].iter().rfind(|&&zxid| zxid <= limit).expect("it was opened")
-    }
 }
 
 fn version_in(tree: &Tree, path: &str) -> Option<Version> {
@@ -392,5 +433,6 @@ fn version_in(tree: &Tree, path: &str) -> Option<Version> {
         stat: znode.stat(),
         data: znode.data().map(|bytes| Hasher::Xxh3.bytes(bytes)),
         children: hash_names(znode.child_names().iter()),
+        readers: Readers::of(znode.acl().entries()),
     })
 }

@@ -181,7 +181,7 @@ impl Sim {
     }
 
     /// After each turn. Gives the zxid of the server's tree.
-    pub fn inspect_replica(&mut self, id: Id, replica: &Replica<usize>) -> Zxid {
+    pub fn inspect_replica(&mut self, id: Id, replica: &Replica<usize>) {
         assert_eq!(replica.violations(), 0, "invariant 8: {id} was sent what cannot be");
         if let Some(service) = replica.zab().service().filter(|s| s.leader.0 == id as u64) {
             let asked = self.servers[id].witness.asked;
@@ -194,6 +194,7 @@ impl Sim {
         if state.is_readable() {
             self.inspect_shown_tree(id, &state.tree);
         }
-        state.tree.zxid()
+        let (weight, limit) = (state.history.weight(), self.params.history_bytes);
+        assert!(weight <= limit, "feed: the history of {id} weighs {weight}, not at most {limit}");
     }
 }

@@ -1,12 +1,13 @@
-//! One session's watches and feeds. It works out from the committed history exactly what the
+//! One session's watches. It works out from the committed history exactly what the
 //! session must be told, and in what order.
 
 use std::collections::{BTreeSet, VecDeque};
 
 use zoolet::model::EventKind::{self, *};
-use zoolet::model::{ErrorCode, FeedId, Query, Request, SetWatches, WatchKinds, Zxid, path};
+use zoolet::model::{ChangeKind, ErrorCode, Query, Request, SetWatches, WatchKinds, Zxid, path};
 
-use super::Ledger;
+use super::access::Readers;
+use super::{Ledger, Setting};
 use crate::world::{Answer, Told};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -17,8 +18,6 @@ enum Kind {
     Children,
     Persistent,
     Recursive,
-    Feed(FeedId),
-    RecursiveFeed(FeedId),
 }
 
 #[derive(Default)]
@@ -27,6 +26,9 @@ pub struct Watcher {
     /// All that is owed up to here is in `owed`, or was heard.
     position: Zxid,
     owed: VecDeque<Told>,
+    /// What fired, but is not for this user to hear.
+    hidden: Vec<Told>,
+    pub suspended_at: Zxid,
     /// While the server has yet to take the watches back: what has fired so far.
     restored: Option<Vec<Told>>,
 }
@@ -34,67 +36,86 @@ pub struct Watcher {
 impl Kind {
     fn is_fired_by(self, watched: &str, kind: EventKind, path: &str) -> bool {
         match self {
-            Self::Data | Self::Exist | Self::Feed(_) => watched == path && kind != ChildrenChanged,
+            Self::Data | Self::Exist => watched == path && kind != ChildrenChanged,
             Self::Children => watched == path && matches!(kind, ChildrenChanged | Deleted),
             Self::Persistent => watched == path,
-            Self::Recursive | Self::RecursiveFeed(_) => {
+            Self::Recursive => {
                 kind != ChildrenChanged && path::lineage(path).any(|above| above == watched)
             }
         }
     }
-
-    fn feed(self) -> Option<FeedId> {
-        if let Self::Feed(id) | Self::RecursiveFeed(id) = self { Some(id) } else { None }
-    }
 }
 
-/// Every event between two zxids.
+/// Every event between two zxids, and who may hear it.
 fn events(
     ledger: &Ledger,
     after: Zxid,
     through: Zxid,
-) -> impl Iterator<Item = (Zxid, EventKind, &str)> {
+) -> impl Iterator<Item = (Zxid, EventKind, &str, Readers)> {
     ledger.between(after, through).iter().flat_map(|entry| {
-        entry.changes.iter().flat_map(|(kind, path)| {
-            let parent = path::parent(path).filter(|_| *kind != DataChanged);
-            let in_parent = parent.map(|parent| (entry.zxid, ChildrenChanged, parent));
-            [(entry.zxid, *kind, &**path)].into_iter().chain(in_parent)
+        entry.changes.iter().flat_map(|step| {
+            let kind = match step.kind {
+                ChangeKind::Created => Some(Created),
+                ChangeKind::Deleted => Some(Deleted),
+                ChangeKind::DataChanged => Some(DataChanged),
+                _ => None,
+            };
+            let own = kind.map(|kind| (entry.zxid, kind, &*step.path, step.readers));
+            let parent = path::parent(&step.path).zip(step.parent_readers);
+            own.into_iter()
+                .chain(parent.map(|(path, who)| (entry.zxid, ChildrenChanged, path, who)))
         })
     })
 }
 
 impl Watcher {
-    fn advance(&mut self, ledger: &Ledger, through: Zxid) {
+    fn advance(&mut self, setting: Setting<'_>, through: Zxid) {
         let after = self.position;
         self.position = after.max(through);
         if self.armed.is_empty() || self.restored.is_some() {
             return;
         }
-        for (zxid, kind, path) in events(ledger, after, through) {
-            let mut hearers = BTreeSet::new();
+        for (zxid, kind, path, readers) in events(setting.ledger, after, through) {
+            let mut has_fired = false;
+            // As in ZooKeeper, an event that may not be heard still uses up a one-shot watch.
             self.armed.retain(|(watch, watched)| {
                 let fires = watch.is_fired_by(watched, kind, path);
-                hearers.extend(fires.then_some(watch.feed()));
+                has_fired |= fires;
                 !fires || *watch > Kind::Children
             });
-            let tell = |feed| Told { feed, zxid: Some(zxid), kind, path: path.into() };
-            self.owed.extend(hearers.into_iter().map(tell));
-        }
-    }
-
-    pub fn hear(&mut self, ledger: &Ledger, told: &Told) {
-        match (told.zxid, &mut self.restored) {
-            (None, Some(restored)) => restored.push(told.clone()),
-            (zxid, _) => {
-                self.advance(ledger, zxid.unwrap_or_default());
-                assert_eq!(Some(told), self.owed.pop_front().as_ref(), "invariant 12: wrong event");
+            let told = has_fired.then(|| Told { zxid: Some(zxid), kind, path: path.into() });
+            if readers.include(setting.user) {
+                self.owed.extend(told);
+            } else {
+                self.hidden.extend(told);
             }
         }
     }
 
-    /// Feeds were reset, and go on after `zxid`.
-    pub fn skip_to(&mut self, zxid: Zxid) {
-        self.position = zxid;
+    pub fn hear(&mut self, setting: Setting<'_>, told: &Told) {
+        if let (None, Some(restored)) = (told.zxid, &mut self.restored) {
+            return restored.push(told.clone());
+        }
+        self.advance(setting, told.zxid.unwrap_or_default());
+        if self.owed.front() != Some(told) && self.hidden.contains(told) {
+            // A spoilt ACL opens its znode to all.
+            let (user, is_opened) = (setting.user, setting.witness.has_spoilt(&told.path));
+            return assert!(is_opened, "permission: {user:?} hears {told:?}");
+        }
+        assert_eq!(Some(told), self.owed.pop_front().as_ref(), "invariant 12: wrong event");
+    }
+
+    pub fn has_hidden_any(&self) -> bool {
+        !self.hidden.is_empty()
+    }
+
+    /// An embedded client has lost its watches, after hearing of all up to `seen`.
+    pub fn suspend(&mut self, setting: Setting<'_>, seen: Zxid) {
+        if self.restored.is_none() {
+            self.advance(setting, seen);
+            assert_eq!(self.owed.front(), None, "invariant 12: suspended at {seen}, but not told");
+            self.suspended_at = seen;
+        }
     }
 
     /// What a new connection must be told first.
@@ -112,8 +133,8 @@ impl Watcher {
         })
     }
 
-    pub fn take_answer(&mut self, ledger: &Ledger, request: &Request<'_>, answer: &Answer) {
-        self.advance(ledger, answer.zxid);
+    pub fn take_answer(&mut self, setting: Setting<'_>, request: &Request<'_>, answer: &Answer) {
+        self.advance(setting, answer.zxid);
         assert_eq!(self.owed.front(), None, "invariant 12: a reply overtook an event");
         let Request::Read(read) = request else { return };
         let kind = match (&read.query, answer.result.as_ref().err()) {
@@ -124,7 +145,7 @@ impl Watcher {
             (Query::AddWatch(WatchKinds::PERSISTENT), _) => Kind::Persistent,
             (Query::AddWatch(_), _) => Kind::Recursive,
             (Query::RemoveWatches(kinds), _) => return self.remove(&read.path, *kinds),
-            (Query::SetWatches(held), _) => return self.restore(ledger, held.since, answer.zxid),
+            (Query::SetWatches(held), _) => return self.restore(setting, held.since, answer.zxid),
             _ => return,
         };
         self.armed.insert((kind, read.path.to_string()));
@@ -137,7 +158,6 @@ impl Watcher {
                 Kind::Children => WatchKinds::CHILDREN,
                 Kind::Persistent => WatchKinds::PERSISTENT,
                 Kind::Recursive => WatchKinds::RECURSIVE,
-                Kind::Feed(_) | Kind::RecursiveFeed(_) => WatchKinds::NONE,
             };
             watched != path || !own.intersects(kinds)
         });
@@ -145,22 +165,24 @@ impl Watcher {
 
     /// A one-shot watch fires if it missed a change. As in ZooKeeper, one that waits for a znode
     /// misses it if it came and went.
-    fn restore(&mut self, ledger: &Ledger, since: Zxid, zxid: Zxid) {
-        let mut expected = Vec::new();
+    fn restore(&mut self, setting: Setting<'_>, since: Zxid, zxid: Zxid) {
+        let Setting { ledger, user, witness, .. } = setting;
+        let (fired, mut expected) = (self.restored.take().unwrap_or_default(), Vec::new());
         self.armed.retain(|(watch, watched)| {
-            let fires = |(_, kind, path)| watch.is_fired_by(watched, kind, path);
+            let fires = |(_, kind, path, _)| watch.is_fired_by(watched, kind, path);
             let has_missed = || events(ledger, since, zxid).any(fires);
+            let is_opened = witness.has_spoilt(watched) && fired.iter().any(|t| t.path == *watched);
             let kind = match (watch, ledger.version(watched, zxid)) {
+                (_, Some(version)) if !version.readers.include(user) && !is_opened => return true,
                 (Kind::Exist, Some(_)) => Created,
                 (Kind::Data | Kind::Children, None) => Deleted,
                 (Kind::Data, _) if has_missed() => DataChanged,
                 (Kind::Children, _) if has_missed() => ChildrenChanged,
                 _ => return true,
             };
-            expected.push(Told { feed: None, zxid: None, kind, path: watched.clone() });
+            expected.push(Told { zxid: None, kind, path: watched.clone() });
             false
         });
-        let fired = self.restored.take().unwrap_or_default();
         assert_eq!(fired, expected, "invariant 12: the watches that fired as they were restored");
     }
 }

@@ -66,6 +66,12 @@ pub struct Witness {
     pub corruption: Option<Corruption>,
     /// Its disk gives a wrong state, which is consistent in itself, from this zxid on.
     pub forged_at: Option<Zxid>,
+    /// The znodes that were corrupt since it last read its disk. Its history may keep their traces.
+    pub spoilt: Vec<String>,
+    /// No snapshot that it has is later than this.
+    pub latest_snapshot: Zxid,
+    /// The snapshot that its tree came from is no later than this.
+    pub history_start: Zxid,
     pub alarms: usize,
     /// It has raised an alarm with good reason, and is about to stop.
     pub(super) is_alarmed: bool,
@@ -99,6 +105,10 @@ impl Witness {
 
     pub(super) fn was_damaged(&self) -> bool {
         self.has_lost_file || !self.flips.is_empty()
+    }
+
+    pub fn has_spoilt(&self, path: &str) -> bool {
+        self.spoilt.iter().any(|spoilt| spoilt == path)
     }
 
     pub fn is_faulty(&self) -> bool {

@@ -3,6 +3,7 @@
 
 mod digests;
 mod election;
+mod feeds;
 mod load;
 mod membership;
 mod sessions;

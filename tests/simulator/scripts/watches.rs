@@ -1,10 +1,10 @@
-//! Watches and feeds. Beside what a story asserts, each event is compared with the history.
+//! ZooKeeper's watches. Beside what a story asserts, each event is compared with the history.
 
 use zoolet::model::EventKind::{self, *};
 use zoolet::model::{Query, Request, WatchKinds};
 
 use super::stage::{create, delete, ephemeral, quick_to_purge, read, set};
-use crate::world::{SECOND, Sim};
+use crate::world::Sim;
 
 /// What `client` has been told since this was last asked.
 fn events(sim: &mut Sim, client: usize) -> Vec<(EventKind, String)> {

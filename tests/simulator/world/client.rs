@@ -4,14 +4,15 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use zoolet::model::{Connect, Credentials, ErrorCode, Query, Read, Request, SessionId, Zxid};
+use zoolet::model::{Connect, ErrorCode, Query, Read, Request, SessionId, Zxid};
 use zoolet::replica::{Channel, Departure, Grant, Reader};
 use zoolet::watch::ClientId;
 
+use super::feeds::Feed;
 use super::notice::{Answer, Notice, Told};
 use super::server::{Crash, Letter};
 use super::{Id, MS, NEVER, Sim, Time};
-use crate::oracle::{Corruption, Mark, Watcher};
+use crate::oracle::{Corruption, Mark, Setting, User, Watcher};
 
 /// The low bits of a connection's id say whose it is.
 const CLIENT_BITS: u32 = 20;
@@ -26,6 +27,7 @@ pub struct Call {
 
 pub struct Client {
     pub channel: Channel,
+    pub user: User,
     pub timeout: Time,
     pub grant: Option<Grant>,
     pub last_seen: Zxid,
@@ -33,8 +35,11 @@ pub struct Client {
     pub watcher: Watcher,
     pub told: Vec<Told>,
     pub departures: Vec<Departure>,
-    /// How often its feeds were reset.
-    pub resets: usize,
+    pub feeds: Vec<Feed>,
+    /// Until then its program takes nothing from its feeds.
+    pub no_room_until: Time,
+    /// Until then its server finds that too much is waiting to reach it.
+    pub backed_up_until: Time,
     /// When it next makes requests of its own accord. Never, for a script's.
     pub acts_at: Time,
     pub due: Time,
@@ -63,6 +68,12 @@ impl Client {
         self.connection.as_ref().is_some_and(|connection| connection.is_attached)
     }
 
+    /// Whether it may make requests. An embedded client's wait while it is suspended.
+    pub(super) fn is_ready(&self) -> bool {
+        let is_embedded = self.channel == Channel::Embedded;
+        self.is_attached() || is_embedded && self.connection.is_some() && self.grant.is_some()
+    }
+
     /// Its next connection opens a new session.
     pub fn forget_session(&mut self) {
         (self.grant, self.watcher) = (None, Watcher::default());
@@ -80,7 +91,10 @@ impl Sim {
             watcher: Watcher::default(),
             told: Vec::new(),
             departures: Vec::new(),
-            resets: 0,
+            user: User::Super,
+            feeds: Vec::new(),
+            no_room_until: 0,
+            backed_up_until: 0,
             acts_at: NEVER,
             due: NEVER,
             connections: 0,
@@ -114,7 +128,7 @@ impl Sim {
             timeout: Duration::from_micros(client.timeout),
             last_seen: client.last_seen,
         };
-        let letter = Letter::Connect(id, client.channel, connect);
+        let letter = Letter::Connect(id, client.channel, connect, client.user);
         self.trace(format_args!("client {index} connects to {server}: {connect:?}"));
         self.post_from(index, letter);
     }
@@ -130,13 +144,17 @@ impl Sim {
     fn abandon(&mut self, index: usize) {
         let client = &mut self.clients[index];
         let Some(connection) = client.connection.take() else { return };
+        client.interrupt_feeds(client.last_seen);
         for call in connection.pending {
+            client.fail_feed(&self.calls[call].request);
             self.calls[call].answer = Some(Answer::new(Zxid::ZERO, Err(ErrorCode::ConnectionLoss)));
         }
         if client.channel == Channel::Embedded {
             client.forget_session();
             client.last_seen = Zxid::ZERO;
         }
+        self.collect_feed_marks(index);
+        self.schedule_client(index);
     }
 
     pub(super) fn drop_clients_of(&mut self, server: Id, how: Crash) {
@@ -158,11 +176,16 @@ impl Sim {
         self.schedule_client(index);
     }
 
-    /// Sends `request` on the client's connection, and gives its place in [`Sim::calls`].
-    pub fn call(&mut self, index: usize, request: Request<'static>) -> usize {
+    fn note_call(&mut self, index: usize, request: Request<'static>) -> usize {
         let (call, committed_before) = (self.calls.len(), self.ledger.last());
         self.trace(format_args!("client {index} makes call {call}: {request:?}"));
         self.calls.push(Call { request, committed_before, answer: None });
+        call
+    }
+
+    /// Sends `request` on the client's connection, and gives its place in [`Sim::calls`].
+    pub fn call(&mut self, index: usize, request: Request<'static>) -> usize {
+        let call = self.note_call(index, request);
         let local = self.read_locally(index, call);
         let client = &mut self.clients[index];
         let connection = client.connection.as_mut().expect("the client has a connection");
@@ -186,10 +209,10 @@ impl Sim {
         let may_read = client.channel == Channel::Embedded
             && connection.pending.is_empty()
             && self.now < connection.trusts_until
-            && read.query != Query::Sync;
+            && !matches!(read.query, Query::Sync | Query::Feed(_));
         let process = self.servers[connection.server].process.as_ref().filter(|_| may_read)?;
         let state = process.replica.shared().read()?;
-        let credentials = Credentials::of_super_user();
+        let credentials = client.user.credentials();
         let (session, credentials) = (client.session(), credentials.view());
         let reader = Reader { client: connection.id, session, credentials };
         let result = state.answer(reader, read, &mut |_, _| {});
@@ -200,7 +223,7 @@ impl Sim {
     pub fn schedule_client(&mut self, index: usize) {
         let client = &mut self.clients[index];
         let timers = client.connection.as_ref().map(|c| c.gives_up_at.min(c.pings_at));
-        client.due = client.acts_at.min(timers.unwrap_or(NEVER));
+        client.due = client.acts_at.min(timers.unwrap_or(NEVER)).min(client.asks_at());
     }
 
     pub(super) fn step_client(&mut self, index: usize) {
@@ -209,48 +232,73 @@ impl Sim {
             Some(connection) if connection.pings_at <= self.now => {
                 self.call(index, Request::Read(Read { path: "".into(), query: Query::Ping }));
             }
+            _ if self.clients[index].asks_at() <= self.now => self.ask_for_feeds(index),
             _ if self.clients[index].acts_at <= self.now => self.act(index),
             _ => {}
         }
         self.schedule_client(index);
     }
 
-    /// `applied` is where the server's tree stood at the end of the turn.
-    pub(super) fn hear(&mut self, id: ClientId, notice: Notice, applied: Zxid) {
+    /// A client that has a connection, and what it is judged against.
+    pub(super) fn judging(&mut self, index: usize) -> (&mut Client, Setting<'_>, &[Call]) {
+        let client = &mut self.clients[index];
+        let server = client.connection.as_ref().expect("it heard over one").server;
+        let setting = Setting {
+            ledger: &self.ledger,
+            user: client.user,
+            witness: &self.servers[server].witness,
+            history_bytes: self.params.history_bytes,
+        };
+        (client, setting, &self.calls)
+    }
+
+    /// Gives a call that must go before all those that are waiting at the server.
+    pub(super) fn hear(&mut self, id: ClientId, notice: Notice) -> Option<usize> {
         let index = (id.0 % (1 << CLIENT_BITS)) as usize;
         self.trace(format_args!("client {index} on {:#x} hears {notice:?}", id.0));
         let client = &mut self.clients[index];
-        let Some(connection) = client.connection.as_mut().filter(|c| c.id == id) else { return };
+        let connection = client.connection.as_mut().filter(|c| c.id == id)?;
         let is_remote = client.channel == Channel::Network;
         if is_remote {
             connection.gives_up_at = self.now + client.timeout * 2 / 3;
             connection.trusts_until = connection.gives_up_at;
         }
-        let is_disturbed = matches!(notice, Notice::Lease(until) if until.0 == 0)
-            || matches!(notice, Notice::Departed(_));
+        let is_disturbed = matches!(notice, Notice::Suspended(_) | Notice::Departed(_));
         let is_closing = |&call: &usize| self.calls[call].request == Request::Close;
         let is_leaving = connection.pending.iter().any(is_closing) || !connection.is_attached;
         assert!(
             !self.params.is_gentle || !is_disturbed || is_leaving,
             "invisible elections: client {index} heard {notice:?}"
         );
+        let mut first = None;
         match notice {
-            Notice::Attached(grant) => self.take_grant(index, grant),
+            Notice::Attached(grant) => first = self.take_grant(index, grant),
             Notice::Reply(call, answer) => self.take_answer(index, call, answer),
             Notice::Told(told) => {
                 self.coverage.reach(match told {
                     Told { zxid: None, .. } => Mark::RestoredWatchFired,
                     _ => Mark::WatchFired,
                 });
-                client.watcher.hear(&self.ledger, &told);
+                let (client, setting, _) = self.judging(index);
+                client.watcher.hear(setting, &told);
                 client.told.push(told);
             }
-            Notice::Lease(until) => {
-                (connection.trusts_until, connection.is_attached) = (until.0 * MS, until.0 > 0);
+            Notice::Page(feed, page) => self.take_push(index, feed, &page),
+            Notice::Lease(until) => connection.trusts_until = until.0 * MS,
+            Notice::Suspended(seen) => {
+                connection.trusts_until = 0;
+                if std::mem::take(&mut connection.is_attached) {
+                    let (client, setting, _) = self.judging(index);
+                    client.watcher.suspend(setting, seen);
+                    client.note_seen(setting, seen);
+                    client.interrupt_feeds(seen);
+                }
             }
             Notice::Departed(why) => self.take_departure(index, why),
         }
+        self.collect_feed_marks(index);
         self.schedule_client(index);
+        first
     }
 
     /// No session may have expired while its client still takes it to be alive.
@@ -267,7 +315,7 @@ impl Sim {
         }
     }
 
-    fn take_grant(&mut self, index: usize, grant: Grant) {
+    fn take_grant(&mut self, index: usize, grant: Grant) -> Option<usize> {
         let client = &mut self.clients[index];
         let former = client.grant.replace(grant).map(|former| former.session);
         assert!(
@@ -276,42 +324,60 @@ impl Sim {
         );
         let connection = client.connection.as_mut().expect("it heard over one");
         connection.is_attached = true;
-        if client.channel == Channel::Network {
-            connection.pings_at = self.now + client.timeout / 3;
-            if let Some(held) = client.watcher.begin_restoring(client.last_seen) {
-                let query = Query::SetWatches(Box::new(held));
-                self.call(index, Request::Read(Read { path: "".into(), query }));
-            }
-        }
         if former.is_some() {
             self.coverage.reach(Mark::SessionResumed);
         }
+        let restore = |held| {
+            Request::Read(Read { path: "".into(), query: Query::SetWatches(Box::new(held)) })
+        };
+        if client.channel == Channel::Network {
+            connection.pings_at = self.now + client.timeout / 3;
+            let held = client.watcher.begin_restoring(client.last_seen)?;
+            self.call(index, restore(held));
+            return None;
+        }
+        let request = restore(client.watcher.begin_restoring(client.watcher.suspended_at)?);
+        // It may have been suspended again before the last such request was taken.
+        if connection.pending.front().is_some_and(|&call| self.calls[call].request == request) {
+            return None;
+        }
+        connection.pending.push_front(self.calls.len());
+        self.coverage.reach(Mark::EmbeddedWatchesRestored);
+        Some(self.note_call(index, request))
     }
 
     fn take_answer(&mut self, index: usize, number: usize, answer: Answer) {
-        let (client, call) = (&mut self.clients[index], &self.calls[number]);
-        let session = client.session();
+        let (client, setting, calls) = self.judging(index);
+        let (session, call, ledger) = (client.session(), &calls[number], setting.ledger);
         let connection = client.connection.as_mut().expect("it heard over one");
-        let corruption = self.servers[connection.server].witness.corruption.as_ref();
+        let corruption = setting.witness.corruption.as_ref();
         let oldest = connection.pending.pop_front();
         assert_eq!(oldest, Some(number), "invariant 12: client {index} got a reply out of order");
         match answer.result {
-            Err(ErrorCode::ConnectionLoss) => {}
-            Err(ErrorCode::SessionExpired) => self.ledger.check_undone(session, &call.request),
+            Err(ErrorCode::ConnectionLoss) => client.fail_feed(&call.request),
+            Err(ErrorCode::SessionExpired) => {
+                ledger.check_undone(session, &call.request);
+                client.fail_feed(&call.request);
+            }
             _ => {
                 let (seen, zxid) = (client.last_seen, answer.zxid);
                 assert!(zxid >= seen, "invariant 12: client {index} saw {seen}, and then {zxid}");
-                self.ledger.check_answer(
-                    session,
+                ledger.check_answer(
+                    (session, client.user),
                     seen,
                     call,
                     &answer,
                     corruption.and_then(Corruption::znode),
                 );
-                client.watcher.take_answer(&self.ledger, &call.request, &answer);
+                client.watcher.take_answer(setting, &call.request, &answer);
                 client.last_seen = zxid;
                 connection.is_attached &= call.request != Request::Close;
+                client.answer_feed(setting, &call.request, &answer);
+                client.note_seen(setting, zxid);
             }
+        }
+        if client.watcher.has_hidden_any() {
+            self.coverage.reach(Mark::EventHidden);
         }
         self.calls[number].answer = Some(answer);
     }

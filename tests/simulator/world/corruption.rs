@@ -78,6 +78,7 @@ impl Sim {
     }
 
     pub(super) fn note_corruption(&mut self, id: Id, corruption: Corruption) {
+        self.servers[id].witness.spoilt.extend(corruption.znode().map(str::to_owned));
         self.servers[id].witness.corruption = Some(corruption);
         self.coverage.reach(Mark::CorruptTree);
         if self.leader() == Some(id) {
@@ -121,7 +122,9 @@ impl Sim {
             .and_then(|()| journal.close())
             .expect("a sound disk");
         self.trace(format_args!("{id} has a snapshot forged at {zxid}"));
-        self.servers[id].witness.forged_at = Some(zxid);
+        let witness = &mut self.servers[id].witness;
+        (witness.forged_at, witness.latest_snapshot) =
+            (Some(zxid), witness.latest_snapshot.max(zxid));
         self.coverage.reach(Mark::CorruptTree);
         self.coverage.reach(Mark::ForgedSnapshot);
     }

@@ -4,6 +4,7 @@
 mod client;
 mod corruption;
 mod faults;
+mod feeds;
 mod network;
 mod notice;
 mod operator;
@@ -52,6 +53,7 @@ pub struct Sim {
     pub is_tracing: bool,
     /// All is repaired, so that nothing is left to raise an alarm over.
     pub is_mended: bool,
+    feeds_made: u64,
     nemesis: Nemesis,
     operator: Operator,
 }
@@ -78,6 +80,7 @@ impl Sim {
             fingerprint: 0,
             is_tracing: std::env::var_os("SIM_TRACE").is_some(),
             is_mended: false,
+            feeds_made: 0,
             nemesis: Nemesis::default(),
             operator: Operator::default(),
             params,

@@ -1,8 +1,9 @@
 //! What a replica tells its clients, kept until its turn is over.
 
+use std::collections::BTreeSet;
+
 use zoolet::model::{ErrorCode, EventKind, FeedId, Page, Reply, Stat, Tick, Zxid};
 use zoolet::replica::{Departure, Grant, Sink};
-
 use zoolet::watch::ClientId;
 
 /// A [`Reply`] that borrows nothing.
@@ -15,6 +16,7 @@ pub struct Outcome {
     /// In order.
     pub children: Option<Vec<String>>,
     pub parts: Vec<Outcome>,
+    pub page: Option<Page<'static>>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -24,10 +26,9 @@ pub struct Answer {
     pub result: Result<Outcome, ErrorCode>,
 }
 
-/// A watch event, or a change on a feed.
+/// A watch event.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Told {
-    pub feed: Option<FeedId>,
     /// None for a watch that fired as it was restored.
     pub zxid: Option<Zxid>,
     pub kind: EventKind,
@@ -41,6 +42,8 @@ pub(super) enum Notice {
     Told(Told),
     Departed(Departure),
     Lease(Tick),
+    Page(FeedId, Page<'static>),
+    Suspended(Zxid),
 }
 
 impl Notice {
@@ -51,6 +54,7 @@ impl Notice {
                 answer.zxid
             }
             Self::Told(told) => told.zxid.unwrap_or_default(),
+            Self::Page(_, page) => page.through,
             _ => Zxid::ZERO,
         }
     }
@@ -78,17 +82,28 @@ fn own(reply: &Reply<'_>) -> Result<Outcome, ErrorCode> {
             parts: parts.iter().map(own).collect::<Result<_, _>>()?,
             ..Outcome::default()
         },
+        Reply::Page(page) => Outcome { page: Some(own_page(page)), ..Outcome::default() },
         Reply::MultiFailed { code, .. } => return Err(*code),
         _ => Outcome::default(),
     })
 }
 
+fn own_page(page: &Page<'_>) -> Page<'static> {
+    page.check().expect("feed: a page decodes");
+    Page { through: page.through, sequel: page.sequel, changes: page.changes.to_vec().into() }
+}
+
 #[derive(Default)]
-pub(super) struct Notices(pub Vec<(ClientId, Notice)>);
+pub(super) struct Notices {
+    pub queue: Vec<(ClientId, Notice)>,
+    pub backed_up: Vec<ClientId>,
+    /// Their requests wait until they have had the chance to restore their watches.
+    pub suspended: BTreeSet<ClientId>,
+}
 
 impl Sink<usize> for Notices {
     fn attached(&mut self, client: ClientId, grant: Grant) {
-        self.0.push((client, Notice::Attached(grant)));
+        self.queue.push((client, Notice::Attached(grant)));
     }
 
     fn reply(
@@ -98,28 +113,31 @@ impl Sink<usize> for Notices {
         zxid: Zxid,
         result: Result<&Reply<'_>, ErrorCode>,
     ) {
-        self.0.push((client, Notice::Reply(call, Answer::new(zxid, result))));
+        self.queue.push((client, Notice::Reply(call, Answer::new(zxid, result))));
     }
 
     fn event(&mut self, client: ClientId, zxid: Option<Zxid>, kind: EventKind, path: &str) {
-        self.0.push((client, Notice::Told(Told { feed: None, zxid, kind, path: path.into() })));
+        self.queue.push((client, Notice::Told(Told { zxid, kind, path: path.into() })));
     }
 
-    fn page(&mut self, _: ClientId, _: FeedId, _: &Page<'_>) {}
+    fn page(&mut self, client: ClientId, feed: FeedId, page: &Page<'_>) {
+        self.queue.push((client, Notice::Page(feed, own_page(page))));
+    }
 
-    fn is_backed_up(&self, _: ClientId) -> bool {
-        false
+    fn is_backed_up(&self, client: ClientId) -> bool {
+        self.backed_up.contains(&client)
     }
 
     fn departed(&mut self, client: ClientId, why: Departure) {
-        self.0.push((client, Notice::Departed(why)));
+        self.queue.push((client, Notice::Departed(why)));
     }
 
     fn lease(&mut self, client: ClientId, until: Tick) {
-        self.0.push((client, Notice::Lease(until)));
+        self.queue.push((client, Notice::Lease(until)));
     }
 
-    fn suspended(&mut self, client: ClientId, _: Zxid) {
-        self.0.push((client, Notice::Lease(Tick(0))));
+    fn suspended(&mut self, client: ClientId, seen: Zxid) {
+        self.suspended.insert(client);
+        self.queue.push((client, Notice::Suspended(seen)));
     }
 }

@@ -5,6 +5,7 @@ use zoolet::model::{Member, Membership, Reconfig, Request, ServerId, Zxid};
 
 use super::faults::Fault;
 use super::{Id, MAX_SERVERS, MS, Server, Sim};
+use crate::oracle::User;
 
 #[derive(Default)]
 pub(super) struct Operator {
@@ -96,7 +97,8 @@ impl Sim {
 
     /// Adds, removes, promotes, demotes or replaces one or two servers, the leader like any other.
     pub(super) fn reconfigure_by_chance(&mut self, client: usize, is_ready: bool) {
-        if !is_ready || !self.params.faults.contains(&Fault::Reconfigure) {
+        let may_ask = is_ready && self.clients[client].user == User::Super;
+        if !may_ask || !self.params.faults.contains(&Fault::Reconfigure) {
             return;
         }
         let mut members = self.members().members().to_vec();
@@ -130,7 +132,9 @@ impl Sim {
         let most = MAX_SERVERS.min(self.params.voters + self.params.observers + 2);
         if self.servers.len() < most && self.ledger.last() > Zxid::ZERO {
             self.provide_server();
-        } else if let Some(client) = self.clients.iter().position(super::Client::is_attached) {
+        } else if let Some(client) =
+            self.clients.iter().position(|c| c.is_attached() && c.user == User::Super)
+        {
             self.reconfigure_by_chance(client, true);
         }
     }

@@ -3,6 +3,7 @@
 
 use fastrand::Rng;
 use zoolet::model::{DigestHash, DigestMode, DigestSettings};
+use zoolet::watch::PAGE_BYTES;
 use zoolet::zab::Tuning;
 
 use super::faults::Fault;
@@ -18,6 +19,8 @@ pub struct Params {
     pub snapshot_after_bytes: u64,
     pub snapshot_block_bytes: usize,
     pub retain_snapshots: usize,
+    pub history_bytes: usize,
+    pub page_bytes: usize,
     /// Messages cross the network as bytes.
     pub is_framed: bool,
     pub network_delay: Time,
@@ -53,6 +56,8 @@ impl Params {
             snapshot_after_bytes: 1 << 40,
             snapshot_block_bytes: 4 << 10,
             retain_snapshots: 3,
+            history_bytes: 1 << 20,
+            page_bytes: PAGE_BYTES,
             is_framed: false,
             network_delay: MS / 4,
             disk_delay: MS,
@@ -104,6 +109,8 @@ impl Params {
             corrupts,
             scrub_interval: Some(pick(rng, &[300 * MS, SECOND, 3 * SECOND])),
             digests: (0..rng.u8(1..=3)).map(|_| any_digests(rng, corrupts)).collect(),
+            history_bytes: pick(rng, &[0, 1000, 3000, 10_000, 10_000, 1 << 20]),
+            page_bytes: pick(rng, &[1, 1, 300, PAGE_BYTES]),
         };
         if corrupts {
             let share = harsh.faults.len().div_ceil(pick(rng, &[1, 2, 4]));

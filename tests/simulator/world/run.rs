@@ -1,6 +1,6 @@
 //! The course of one seed: a storm, then proof that the ensemble recovers and has lost nothing.
 
-use zoolet::model::{Acl, CreateMode, Perms, Request, Write};
+use zoolet::model::{Acl, CreateMode, Perms, Query, Read, Request, Write};
 use zoolet::replica::Channel;
 use zoolet::tree::{View, differences};
 
@@ -127,8 +127,44 @@ impl Sim {
         self.clients.iter_mut().for_each(|client| client.acts_at = NEVER);
     }
 
+    /// Each reader gets room, and a member to read from.
+    fn prove_feeds_converge(&mut self) {
+        let (goal, limit) = (self.ledger.last(), self.now + PATIENCE);
+        for client in &mut self.clients {
+            (client.no_room_until, client.backed_up_until) = (0, 0);
+        }
+        loop {
+            let mut behind: Vec<_> = (0..self.clients.len()).collect();
+            behind.retain(|&index| !self.has_current_feeds(index, goal));
+            if behind.is_empty() {
+                return;
+            }
+            assert!(self.now < limit, "feed: clients {behind:?} stay behind{}", self.describe());
+            let members = self.member_ids();
+            for index in behind {
+                let client = &self.clients[index];
+                match client.connection.as_ref().filter(|c| members.contains(&c.server)) {
+                    None => {
+                        let server = members[self.rng.usize(..members.len())];
+                        self.disconnect(index);
+                        self.connect(index, server);
+                    }
+                    // The reply shows that nothing is owed up to its zxid.
+                    Some(connection) if connection.is_attached && connection.pending.is_empty() => {
+                        let ping = Read { path: "".into(), query: Query::Ping };
+                        self.call(index, Request::Read(ping));
+                    }
+                    Some(_) => {}
+                }
+                self.schedule_client(index);
+            }
+            self.run_for(20 * MS);
+        }
+    }
+
     fn wind_down(&mut self) {
         self.stop_workload();
+        self.prove_feeds_converge();
         let made = self.calls.len();
         // A server that was removed may never find the leader again.
         self.expect("every call to end", |sim| {

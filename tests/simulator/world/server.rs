@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
-use zoolet::model::{Connect, Credentials, Membership, Now, ServerId, Tick};
+use zoolet::model::{Connect, Membership, Now, ServerId, Tick};
 use zoolet::replica::{self, Channel, OnDamage, Recovered, Replica};
 use zoolet::watch::ClientId;
 use zoolet::zab::{self, Output, Status};
@@ -14,7 +14,7 @@ use super::notice::{Notice, Notices};
 use super::storage::{DiskNews, Storage};
 use super::{Id, MAX_SERVERS, MS, NEVER, Sim, Time};
 use crate::fake_disk::FakeDisk;
-use crate::oracle::{Corruption, Mark, Witness};
+use crate::oracle::{Corruption, Mark, User, Witness};
 
 /// More turns than this in a row, with nothing arriving and no time passing, are spinning.
 const MOST_IDLE_TURNS: u32 = 8;
@@ -54,7 +54,9 @@ pub(super) enum Letter {
     Linked(Id, Link),
     DialFailed(Id),
     Disk(DiskNews),
-    Connect(ClientId, Channel, Connect),
+    Connect(ClientId, Channel, Connect, User),
+    /// A backlog may go on.
+    Resumed,
     Request(ClientId, usize),
     Disconnect(ClientId),
 }
@@ -131,6 +133,8 @@ impl Sim {
     fn turn(&mut self, id: Id, process: &mut Process) -> (bool, bool) {
         process.replica.set_time(self.clock(id));
         let (now, mut has_input) = (self.now, false);
+        let slow = self.clients.iter().filter(|client| client.backed_up_until > now);
+        process.notices.backed_up = slow.filter_map(|c| Some(c.connection.as_ref()?.id)).collect();
         while let Some((_, letter)) = self.servers[id].inbox.pop_front_if(|(at, _)| *at <= now) {
             has_input = true;
             self.read_letter(id, process, letter);
@@ -142,16 +146,11 @@ impl Sim {
         self.apply(id, process);
         self.submit_backlogs(process);
 
-        let applied = self.inspect_replica(id, &process.replica);
-        let shown = process.notices.0.iter().map(|(_, notice)| notice.shows()).max();
+        self.inspect_replica(id, &process.replica);
+        let shown = process.notices.queue.iter().map(|(_, notice)| notice.shows()).max();
         self.inspect_health(id, &mut process.replica, shown);
-        let has_news = !process.notices.0.is_empty();
-        for (client, notice) in process.notices.0.drain(..) {
-            if let Notice::Departed(_) = notice {
-                process.backlogs.remove(&client);
-            }
-            self.hear(client, notice, applied);
-        }
+        let has_news = !process.notices.queue.is_empty();
+        self.hand_out_notices(id, process);
         if has_news {
             self.inspect_trust();
         }
@@ -161,6 +160,23 @@ impl Sim {
         let deadline = process.replica.deadline().0.saturating_mul(MS);
         server.due = deadline.min(network_due).min(server.inbox.front().map_or(NEVER, |l| l.0));
         (has_input, has_outputs || has_news)
+    }
+
+    fn hand_out_notices(&mut self, id: Id, process: &mut Process) {
+        let Process { notices: Notices { queue, suspended, .. }, backlogs, .. } = process;
+        for (client, notice) in queue.drain(..) {
+            match notice {
+                Notice::Departed(_) => drop(backlogs.remove(&client)),
+                Notice::Suspended(_) => drop(suspended.insert(client)),
+                Notice::Attached(_) if suspended.remove(&client) => {
+                    self.servers[id].post(self.now, Letter::Resumed);
+                }
+                _ => {}
+            }
+            if let Some(first) = self.hear(client, notice) {
+                backlogs.entry(client).and_modify(|backlog| backlog.push_front(first));
+            }
+        }
     }
 
     fn read_letter(&mut self, id: Id, process: &mut Process, letter: Letter) {
@@ -182,9 +198,10 @@ impl Sim {
             Letter::Disk(DiskNews::Snapshot(written)) => replica.handle_snapshot(written, notices),
             Letter::Disk(DiskNews::Scrubbed(outcome)) => replica.handle_scrub(outcome, notices),
             Letter::Disk(DiskNews::Failed(error)) => replica.fail(error, notices),
-            Letter::Connect(client, channel, connect) => {
+            Letter::Resumed => {}
+            Letter::Connect(client, channel, connect, user) => {
                 backlogs.insert(client, VecDeque::new());
-                replica.connect(client, channel, connect, Credentials::of_super_user());
+                replica.connect(client, channel, connect, user.credentials());
             }
             Letter::Request(client, call) => {
                 backlogs.entry(client).and_modify(|backlog| backlog.push_back(call));
@@ -200,7 +217,9 @@ impl Sim {
     fn submit_backlogs(&mut self, process: &mut Process) {
         let Process { replica, notices, backlogs, .. } = process;
         for (&client, backlog) in backlogs {
-            while let Some(call) = backlog.pop_front_if(|_| replica.accepts(client)) {
+            while !notices.suspended.contains(&client)
+                && let Some(call) = backlog.pop_front_if(|_| replica.accepts(client))
+            {
                 replica.submit(client, call, self.calls[call].request.clone(), notices);
             }
         }

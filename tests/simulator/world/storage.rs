@@ -7,6 +7,7 @@ use zoolet::replica::{self, NoSnapshot, OnDamage, Recovered};
 use zoolet::tree::{SnapshotError, View};
 use zoolet::zab::{DiskEvent, DiskOp};
 
+use super::corruption::STRAY_PATH;
 use super::server::Letter;
 use super::{Id, MS, NEVER, SECOND, Sim, Time};
 use crate::fake_disk::FakeDisk;
@@ -56,6 +57,11 @@ impl Storage {
 
 impl Sim {
     pub(super) fn submit_to_disk(&mut self, id: Id, op: DiskOp) {
+        if let DiskOp::ReceiveSnapshot(zxid) = op {
+            let witness = &mut self.servers[id].witness;
+            witness.latest_snapshot = witness.latest_snapshot.max(zxid);
+            witness.history_start = witness.history_start.max(zxid);
+        }
         let (now, is_urgent) = (self.now, !matches!(op, DiskOp::Commit(_)));
         let done = now + self.delay(self.params.disk_delay);
         let storage = &mut self.servers[id].storage;
@@ -74,6 +80,8 @@ impl Sim {
 
     pub(super) fn begin_snapshot(&mut self, id: Id, view: View) {
         let done = self.now + self.delay(4 * self.params.disk_delay);
+        let witness = &mut self.servers[id].witness;
+        witness.latest_snapshot = witness.latest_snapshot.max(view.zxid());
         self.servers[id].storage.snapshot = Some((done, view));
     }
 
@@ -158,17 +166,23 @@ impl Sim {
         let options = self.journal_options(id);
         let server = &mut self.servers[id];
         server.witness.is_salvaging = server.witness.may_have_lost_data(&server.disk);
-        let opened = replica::recover(&server.disk, &options, on_damage);
+        let history_bytes = self.params.history_bytes;
+        let opened =
+            replica::recover_with_history(&server.disk, &options, on_damage, history_bytes);
         if self.has_halted(id, Mark::CrashInRecovery) {
             return None;
         }
         match opened {
-            Ok((journal, recovered)) => {
+            Ok((journal, mut recovered)) => {
+                recovered.history.page_bytes = self.params.page_bytes;
                 let stored = &recovered.stored;
                 let (promises, history, committed) =
                     (stored.promises, &stored.history, stored.committed);
                 self.trace(format_args!("{id} recovers {promises:?} {history:?} {committed}"));
                 self.inspect_recovery(id, &recovered);
+                let witness = &mut self.servers[id].witness;
+                witness.history_start = witness.latest_snapshot.min(recovered.tree.zxid());
+                witness.spoilt = Vec::from_iter(witness.forged_at.map(|_| STRAY_PATH.into()));
                 self.servers[id].storage.journal = Some(journal);
                 Some(recovered)
             }
