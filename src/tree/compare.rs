@@ -4,7 +4,7 @@ use std::fmt;
 
 use ahash::HashMap;
 
-use super::nodes::Node;
+use super::chunk::Node;
 use super::{SessionRecord, View};
 use crate::digest::Hasher;
 use crate::model::SessionId;
@@ -56,10 +56,10 @@ pub fn differences(suspect: &View, reference: &View) -> Vec<Difference> {
         How::Fields(fields) if fields.is_empty() => {}
         how => found.push(Difference { item: item(), how }),
     };
-    let znode = |node: &Node| Item::Znode(String::from_utf8_lossy(node.path()).into_owned());
+    let znode = |node: Node<'_>| Item::Znode(String::from_utf8_lossy(node.path()).into_owned());
     let is_later = reference.zxid() > suspect.zxid();
     let has_changed =
-        |node: &Node| is_later && node.stat().mzxid.max(node.stat().pzxid) > suspect.zxid();
+        |node: Node<'_>| is_later && node.stat().mzxid.max(node.stat().pzxid) > suspect.zxid();
     let mut unmatched: HashMap<_, _> = reference.nodes().map(|node| (node.path(), node)).collect();
     for node in suspect.nodes() {
         match unmatched.remove(node.path()) {
@@ -70,7 +70,7 @@ pub fn differences(suspect: &View, reference: &View) -> Vec<Difference> {
     }
     unmatched
         .into_values()
-        .filter(|node| !has_changed(node))
+        .filter(|&node| !has_changed(node))
         .for_each(|node| note(&|| znode(node), How::Missing));
     if !is_later {
         let mut unmatched: HashMap<_, _> = reference.sessions.iter().copied().collect();
@@ -94,7 +94,7 @@ fn named<const N: usize>(fields: [(&'static str, bool); N]) -> Vec<&'static str>
     fields.into_iter().filter_map(|(name, differs)| differs.then_some(name)).collect()
 }
 
-fn znode_fields(first: &Node, second: &Node) -> Vec<&'static str> {
+fn znode_fields(first: Node<'_>, second: Node<'_>) -> Vec<&'static str> {
     let (a, b) = (first.meta(Hasher::Off), second.meta(Hasher::Off));
     named([
         ("data", first.data() != second.data()),

@@ -1,9 +1,11 @@
 //! A subtree as it was at one zxid, to be read a little at a time while writes go on.
 
 use ahash::HashMap;
+use triomphe::Arc;
 
 use super::access::AccessList;
-use super::nodes::{self, Chunk, NodeId};
+use super::chunk::Chunk;
+use super::nodes::{self, NodeId};
 use super::{Tree, Znode};
 use crate::model::{Change, ChangeKind, Zxid};
 
@@ -12,7 +14,7 @@ pub struct Listing {
     /// Parents first.
     ids: std::vec::IntoIter<NodeId>,
     /// Only those that hold its znodes, so that a small listing is cheap in a large tree.
-    chunks: HashMap<usize, Chunk>,
+    chunks: HashMap<usize, Arc<Chunk>>,
 }
 
 impl Listing {
@@ -21,7 +23,7 @@ impl Listing {
         let mut ids = Vec::from_iter(tree.nodes.find(path));
         let (mut chunks, mut next) = (HashMap::default(), 0);
         while let Some(&id) = ids.get(next) {
-            let chunk = nodes::chunk_of(id);
+            let (chunk, _) = nodes::locate(id);
             chunks.entry(chunk).or_insert_with(|| tree.nodes.chunks()[chunk].clone());
             let children = tree.nodes.children(id);
             if !children.is_empty() && opens(Znode::new(&tree.nodes, id)) {
@@ -42,8 +44,8 @@ impl Listing {
     }
 
     pub fn next_znode(&mut self) -> Option<(Change<'_>, &AccessList)> {
-        let id = self.ids.next()?;
-        let node = nodes::node_of(&self.chunks[&nodes::chunk_of(id)], id);
+        let (chunk, place) = nodes::locate(self.ids.next()?);
+        let node = self.chunks[&chunk].node(place);
         let (path, data, stat) = (node.path(), node.data().unwrap_or_default(), node.stat());
         Some((Change { kind: ChangeKind::Present, zxid: self.zxid, path, data, stat }, node.acl()))
     }

@@ -3,6 +3,7 @@
 mod access;
 mod apply;
 mod builder;
+mod chunk;
 mod compare;
 mod draft;
 mod listing;
@@ -24,12 +25,13 @@ pub use self::access::{AccessList, SharedAcl};
 use self::apply::Store;
 pub use self::apply::{Effect, EffectKind, Effects, Stamp};
 pub use self::builder::{AclNumber, Builder, GivenZnode};
+use self::chunk::Node;
 pub use self::compare::{Difference, How, Item, differences};
 pub use self::draft::Draft;
 pub use self::listing::Listing;
 use self::meta::Meta;
 pub use self::meta::{Lifetime, Members, SessionRecord};
-use self::nodes::{Node, NodeId, Nodes};
+use self::nodes::{NodeId, Nodes};
 use self::quota::Quotas;
 use self::recount::Recount;
 #[cfg(feature = "sabotage")]
@@ -66,7 +68,7 @@ pub struct Tree {
 pub struct Znode<'a> {
     nodes: &'a Nodes,
     id: NodeId,
-    node: &'a Node,
+    node: Node<'a>,
 }
 
 impl Default for Tree {
@@ -238,7 +240,7 @@ impl Store for Tree {
             self.reapable.remove(&(due, id));
         }
         self.reapable.extend(new.reap_after().map(|due| (due, id)));
-        self.nodes.get_mut(id).set_meta(new);
+        self.nodes.set_meta(id, new);
     }
 
     #[inline]
@@ -249,7 +251,7 @@ impl Store for Tree {
     }
 
     fn set_acl(&mut self, id: NodeId, acl: SharedAcl) {
-        self.nodes.get_mut(id).set_acl(acl);
+        self.nodes.set_acl(id, acl);
     }
 
     fn insert(

@@ -1,5 +1,5 @@
-//! How znodes lie in memory: 80 bytes each in copy-on-write chunks, plus one allocation for path
-//! and data. A snapshot holds on to the chunks, and a write copies only the one it touches.
+//! All the znodes, by path and by parent. A snapshot holds on to their chunks, and a write copies
+//! only the one it touches.
 
 use ahash::{HashMap, RandomState};
 use hashbrown::HashTable;
@@ -7,136 +7,14 @@ use once_cell::sync::OnceCell;
 use triomphe::Arc;
 
 use super::access::SharedAcl;
-use super::meta::{Lifetime, Meta};
-use crate::digest::Hasher;
-use crate::model::{Names, Stat, Value, Zxid};
+use super::chunk::{CHUNK_NODES, Chunk, Node};
+use super::meta::Meta;
+use crate::model::Names;
 
-const CHUNK_NODES: usize = 128;
 /// The index is split so that growing it never pauses the server for long.
 const INDEX_SHARDS: usize = 256;
-/// In `path_length`, marks data that is null rather than empty.
-const NULL_DATA: u32 = 1 << 31;
 
 pub(super) type NodeId = u32;
-pub(super) type Chunk = Arc<[Option<Node>; CHUNK_NODES]>;
-
-#[derive(Clone)]
-pub(super) struct Node {
-    /// The path, then the data.
-    content: Arc<[u8]>,
-    path_length: u32,
-    version: i32,
-    czxid: Zxid,
-    mzxid: Zxid,
-    ctime: i64,
-    mtime: i64,
-    content_hash: u64,
-    acl: SharedAcl,
-    rare: Option<Box<Rare>>,
-}
-
-/// What a persistent leaf with its first ACL has no need of.
-#[derive(Clone, Copy, PartialEq, Eq)]
-struct Rare {
-    pzxid: Zxid,
-    aversion: i32,
-    children_created: i32,
-    num_children: i32,
-    lifetime: Lifetime,
-}
-
-impl Node {
-    #[inline]
-    pub fn path(&self) -> &[u8] {
-        &self.content[..(self.path_length & !NULL_DATA) as usize]
-    }
-
-    pub fn path_text(&self) -> &str {
-        // Only corrupted memory could fail this, and the digest is there to notice that.
-        str::from_utf8(self.path()).unwrap_or_default()
-    }
-
-    #[inline]
-    pub fn stat(&self) -> Stat {
-        self.meta(Hasher::Off).stat(self.data())
-    }
-
-    #[inline]
-    pub fn data(&self) -> Option<&[u8]> {
-        self.content.get(self.path_length as usize..)
-    }
-
-    #[inline]
-    pub fn value(&self) -> Value {
-        Value::tail_of(self.content.clone(), self.path_length as usize)
-    }
-
-    #[inline]
-    pub fn acl(&self) -> &SharedAcl {
-        &self.acl
-    }
-
-    pub fn set_acl(&mut self, acl: SharedAcl) {
-        self.acl = acl;
-    }
-
-    #[inline]
-    fn usual(&self) -> Rare {
-        Rare {
-            pzxid: self.czxid,
-            aversion: 0,
-            children_created: 0,
-            num_children: 0,
-            lifetime: Lifetime::Persistent,
-        }
-    }
-
-    #[inline]
-    pub fn meta(&self, hasher: Hasher) -> Meta {
-        let Rare { pzxid, aversion, children_created, num_children, lifetime } =
-            self.rare.as_deref().copied().unwrap_or_else(|| self.usual());
-        let Self { czxid, mzxid, ctime, mtime, version, content_hash, .. } = *self;
-        let acl_hash = self.acl.hash(hasher);
-        Meta {
-            czxid,
-            mzxid,
-            pzxid,
-            ctime,
-            mtime,
-            version,
-            aversion,
-            children_created,
-            num_children,
-            lifetime,
-            hasher,
-            content_hash,
-            acl_hash,
-        }
-    }
-
-    #[inline]
-    pub fn set_meta(&mut self, meta: &Meta) {
-        let Meta { pzxid, aversion, children_created, num_children, lifetime, .. } = *meta;
-        (self.mzxid, self.mtime, self.version) = (meta.mzxid, meta.mtime, meta.version);
-        self.content_hash = meta.content_hash;
-        let (rare, usual) =
-            (Rare { pzxid, aversion, children_created, num_children, lifetime }, self.usual());
-        match &mut self.rare {
-            Some(stored) => **stored = rare,
-            None if rare == usual => {}
-            None => self.rare = Some(Box::new(rare)),
-        }
-    }
-}
-
-fn join(path: &[u8], data: Option<&[u8]>) -> (Arc<[u8]>, u32) {
-    let bytes = data.unwrap_or_default();
-    let mut content: Arc<[u8]> = std::iter::repeat_n(0, path.len() + bytes.len()).collect();
-    let (head, tail) = Arc::get_mut(&mut content).expect("just made").split_at_mut(path.len());
-    head.copy_from_slice(path);
-    tail.copy_from_slice(bytes);
-    (content, path.len() as u32 | if data.is_none() { NULL_DATA } else { 0 })
-}
 
 #[derive(Default)]
 struct Children {
@@ -146,7 +24,10 @@ struct Children {
 }
 
 pub(super) struct Nodes {
-    chunks: Vec<Chunk>,
+    chunks: Vec<Arc<Chunk>>,
+    /// What takes the place of those that deletions have emptied, but for the latest of them.
+    empty_chunk: Arc<Chunk>,
+    last_emptied: usize,
     free: Vec<NodeId>,
     index: Box<[HashTable<NodeId>; INDEX_SHARDS]>,
     /// Randomly keyed, since clients choose the paths.
@@ -161,6 +42,8 @@ impl Default for Nodes {
     fn default() -> Self {
         Self {
             chunks: Vec::new(),
+            empty_chunk: Arc::new(Chunk::new(0)),
+            last_emptied: 0,
             free: Vec::new(),
             index: Box::new(std::array::from_fn(|_| HashTable::new())),
             hasher: RandomState::new(),
@@ -171,25 +54,27 @@ impl Default for Nodes {
     }
 }
 
+/// Its chunk, and its place there.
 #[inline]
-pub(super) fn chunk_of(id: NodeId) -> usize {
-    id as usize / CHUNK_NODES
+pub(super) fn locate(id: NodeId) -> (usize, usize) {
+    (id as usize / CHUNK_NODES, id as usize % CHUNK_NODES)
 }
 
 #[inline]
-pub(super) fn node_of(chunk: &Chunk, id: NodeId) -> &Node {
-    chunk[id as usize % CHUNK_NODES].as_ref().expect("ids in use name znodes")
-}
-
-#[inline]
-fn node_in(chunks: &[Chunk], id: NodeId) -> &Node {
-    node_of(&chunks[chunk_of(id)], id)
+fn node_in(chunks: &[Arc<Chunk>], id: NodeId) -> Node<'_> {
+    let (chunk, place) = locate(id);
+    chunks[chunk].node(place)
 }
 
 /// The table itself uses the lowest bits and the highest seven.
 #[inline]
 fn shard(hash: u64) -> usize {
     (hash >> 48) as usize % INDEX_SHARDS
+}
+
+/// Whether a collection has so much room to spare that it should give half of it back.
+fn is_sparse(length: usize, capacity: usize) -> bool {
+    capacity > 64 && length < capacity / 8
 }
 
 impl Nodes {
@@ -201,7 +86,7 @@ impl Nodes {
         self.content_bytes
     }
 
-    pub fn chunks(&self) -> &[Chunk] {
+    pub fn chunks(&self) -> &[Arc<Chunk>] {
         &self.chunks
     }
 
@@ -218,22 +103,35 @@ impl Nodes {
     }
 
     #[inline]
-    pub fn get(&self, id: NodeId) -> &Node {
+    pub fn get(&self, id: NodeId) -> Node<'_> {
         node_in(&self.chunks, id)
     }
 
     #[inline]
-    fn slot(&mut self, id: NodeId) -> &mut Option<Node> {
-        &mut Arc::make_mut(&mut self.chunks[id as usize / CHUNK_NODES])[id as usize % CHUNK_NODES]
+    fn locate_mut(&mut self, id: NodeId) -> (&mut Chunk, usize) {
+        let (chunk, place) = locate(id);
+        (Arc::make_mut(&mut self.chunks[chunk]), place)
     }
 
     #[inline]
-    pub fn get_mut(&mut self, id: NodeId) -> &mut Node {
-        self.slot(id).as_mut().expect("ids in use name znodes")
+    pub fn set_meta(&mut self, id: NodeId, meta: &Meta) {
+        let (chunk, place) = self.locate_mut(id);
+        chunk.set_meta(place, meta);
     }
 
-    pub fn for_each_mut(&mut self, change: impl FnMut(&mut Node)) {
-        self.chunks.iter_mut().flat_map(Arc::make_mut).flatten().for_each(change);
+    pub fn set_acl(&mut self, id: NodeId, acl: SharedAcl) {
+        let (chunk, place) = self.locate_mut(id);
+        chunk.set_acl(place, acl);
+    }
+
+    pub fn set_each_meta(&mut self, mut meta_of: impl FnMut(Node<'_>) -> Meta) {
+        for chunk in &mut self.chunks {
+            for place in 0..CHUNK_NODES {
+                if let Some(meta) = chunk.get(place).map(&mut meta_of) {
+                    Arc::make_mut(chunk).set_meta(place, &meta);
+                }
+            }
+        }
     }
 
     pub fn children(&self, id: NodeId) -> &[NodeId] {
@@ -255,18 +153,10 @@ impl Nodes {
 
     #[inline]
     pub fn set_data(&mut self, id: NodeId, data: Option<&[u8]>) {
-        let node = self.get_mut(id);
-        let old_size = node.content.len();
-        let room = Arc::get_mut(&mut node.content)
-            .and_then(|content| content.get_mut(node.path_length as usize..));
-        match (room, data) {
-            (Some(room), Some(data)) if room.len() == data.len() => room.copy_from_slice(data),
-            _ => {
-                (node.content, node.path_length) = join(node.path(), data);
-                let new_size = node.content.len();
-                self.content_bytes = self.content_bytes + new_size - old_size;
-            }
-        }
+        let (chunk, place) = self.locate_mut(id);
+        let old_size = chunk.node(place).data().map_or(0, <[u8]>::len);
+        chunk.set_data(place, data);
+        self.content_bytes = self.content_bytes + data.map_or(0, <[u8]>::len) - old_size;
     }
 
     /// Adds a znode that is not there yet. It has no parent until [`Nodes::link`].
@@ -277,29 +167,18 @@ impl Nodes {
         acl: SharedAcl,
         meta: &Meta,
     ) -> NodeId {
+        let size = path.len() + data.map_or(0, <[u8]>::len);
         let id = self.free.pop().unwrap_or_else(|| {
             if self.positions.len().is_multiple_of(CHUNK_NODES) {
-                self.chunks.push(Arc::new([const { None }; CHUNK_NODES]));
+                self.chunks.last_mut().and_then(Arc::get_mut).into_iter().for_each(Chunk::trim);
+                self.chunks.push(Arc::new(Chunk::new(size)));
             }
             self.positions.push(0);
             NodeId::try_from(self.positions.len() - 1).expect("memory runs out before ids do")
         });
-        let (content, path_length) = join(path.as_bytes(), data);
-        self.content_bytes += content.len();
-        let Meta { czxid, mzxid, ctime, mtime, version, content_hash, .. } = *meta;
-        let node = Node {
-            content,
-            path_length,
-            version,
-            czxid,
-            mzxid,
-            ctime,
-            mtime,
-            content_hash,
-            acl,
-            rare: None,
-        };
-        self.slot(id).insert(node).set_meta(meta);
+        self.content_bytes += size;
+        let (chunk, place) = self.locate_mut(id);
+        chunk.insert(place, path.as_bytes(), data, acl, meta);
         let hash = self.hasher.hash_one(path.as_bytes());
         let rehash = |&id: &NodeId| self.hasher.hash_one(node_in(&self.chunks, id).path());
         self.index[shard(hash)].insert_unique(hash, id, rehash);
@@ -314,13 +193,34 @@ impl Nodes {
     }
 
     pub fn remove(&mut self, id: NodeId, parent: NodeId) {
-        let node = self.slot(id).take().expect("ids in use name znodes");
-        self.content_bytes -= node.content.len();
+        let hash = self.hasher.hash_one(self.get(id).path());
+        self.content_bytes -= self.get(id).size();
         self.free.push(id);
-        let hash = self.hasher.hash_one(node.path());
-        if let Ok(entry) = self.index[shard(hash)].find_entry(hash, |&other| other == id) {
+        let index = &mut self.index[shard(hash)];
+        if let Ok(entry) = index.find_entry(hash, |&other| other == id) {
             entry.remove();
         }
+        if is_sparse(index.len(), index.capacity()) {
+            let rehash = |&id: &NodeId| self.hasher.hash_one(node_in(&self.chunks, id).path());
+            index.shrink_to(2 * index.len(), rehash);
+        }
+        let (chunk, place) = self.locate_mut(id);
+        chunk.remove(place);
+        if chunk.is_empty() {
+            self.note_emptied(locate(id).0);
+        }
+        self.unlink(id, parent);
+    }
+
+    /// The latest is kept, so that one znode that comes and goes costs no chunk each time.
+    fn note_emptied(&mut self, chunk: usize) {
+        let former = std::mem::replace(&mut self.last_emptied, chunk);
+        if former != chunk && self.chunks[former].is_empty() {
+            self.chunks[former] = self.empty_chunk.clone();
+        }
+    }
+
+    fn unlink(&mut self, id: NodeId, parent: NodeId) {
         let Children { ids: siblings, names } =
             self.children.get_mut(&parent).expect("a child is in its parent's list");
         names.take();
@@ -328,10 +228,11 @@ impl Nodes {
         siblings.swap_remove(position as usize);
         if let Some(&moved) = siblings.get(position as usize) {
             self.positions[moved as usize] = position;
-        } else if siblings.is_empty() {
+        }
+        if siblings.is_empty() {
             self.children.remove(&parent);
+        } else if is_sparse(siblings.len(), siblings.capacity()) {
+            siblings.shrink_to(2 * siblings.len());
         }
     }
 }
-
-const _: () = assert!(size_of::<Option<Node>>() <= 80);

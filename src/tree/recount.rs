@@ -5,8 +5,8 @@ use ahash::HashMap;
 
 use super::Tree;
 use super::access::SharedAcl;
+use super::chunk::Node;
 use super::meta::{Members, Meta, SessionRecord, content_hash};
-use super::nodes::Node;
 use crate::digest::{Digest, Hasher};
 use crate::model::{DigestSettings, SessionId};
 
@@ -36,7 +36,7 @@ impl Recount {
     }
 
     /// Gives the znode with its hashes computed afresh, and the number of its ACL in order of meeting.
-    pub fn add_node(&mut self, node: &Node) -> (Meta, u64) {
+    pub fn add_node(&mut self, node: Node<'_>) -> (Meta, u64) {
         let (acl, next_number, hasher) = (node.acl(), self.acl_count(), self.hasher);
         let known = self.acls.entry(acl.heap_ptr().addr());
         let &mut (number, acl_hash, _) =
@@ -61,9 +61,9 @@ impl Tree {
             old.add_session(id, record);
             new.add_session(id, record);
         }
-        self.nodes.for_each_mut(|node| {
+        self.nodes.set_each_meta(|node| {
             old.add_node(node);
-            node.set_meta(&new.add_node(node).0);
+            new.add_node(node).0
         });
         self.digest.replace(old.digest.0, new.digest.0);
     }

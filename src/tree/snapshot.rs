@@ -3,15 +3,18 @@
 
 use std::collections::VecDeque;
 
-use super::access::{AccessList, SharedAcl};
+use triomphe::Arc;
+
+use super::access::SharedAcl;
 use super::apply::Store;
+use super::chunk::{CHUNK_NODES, Chunk, Node};
 use super::meta::{Lifetime, Members, Meta, SessionRecord};
-use super::nodes::{Chunk, Node, NodeId};
+use super::nodes::NodeId;
 use super::recount::Recount;
 use super::{Stamp, Tree, Znode};
 use crate::digest::{self, Digest};
 use crate::model::codec::{Encode, Malformed, Reader};
-use crate::model::{Acl, Attachment, DigestSettings, Password, SessionId, Stat, Zxid, path};
+use crate::model::{Acl, Attachment, DigestSettings, Password, SessionId, Zxid, path};
 
 const HEADER: u8 = 1;
 const SESSION: u8 = 2;
@@ -39,7 +42,7 @@ pub struct View {
     pub(super) members: Members,
     /// In order of id.
     pub(super) sessions: Vec<(SessionId, SessionRecord)>,
-    chunks: VecDeque<Chunk>,
+    chunks: VecDeque<Arc<Chunk>>,
     next_in_chunk: usize,
 }
 
@@ -65,25 +68,8 @@ impl View {
         }
     }
 
-    pub(super) fn nodes(&self) -> impl Iterator<Item = &Node> {
-        self.chunks.iter().flat_map(|chunk| chunk.iter().flatten())
-    }
-
-    /// The znode at `path`, and if `recursive` all below it, parents first. This looks at every znode.
-    pub fn list(
-        &self,
-        path: &str,
-        recursive: bool,
-    ) -> impl Iterator<Item = (&str, &[u8], Stat, &AccessList)> {
-        let below = format!("{}/", path.trim_end_matches('/'));
-        let is_listed = |node: &&Node| {
-            node.path() == path.as_bytes() || recursive && node.path().starts_with(below.as_bytes())
-        };
-        let mut nodes: Vec<_> = self.nodes().filter(is_listed).collect();
-        nodes.sort_unstable_by_key(|node| node.path());
-        nodes.into_iter().map(|node| {
-            (node.path_text(), node.data().unwrap_or_default(), node.stat(), &**node.acl())
-        })
+    pub(super) fn nodes(&self) -> impl Iterator<Item = Node<'_>> {
+        self.chunks.iter().flat_map(|chunk| chunk.nodes())
     }
 
     /// The scrub: checks the digest without encoding anything, for as long as `goes_on`.
@@ -93,7 +79,7 @@ impl View {
             if !goes_on() {
                 return Ok(());
             }
-            chunk.iter().flatten().for_each(|node| _ = self.recount.add_node(node));
+            chunk.nodes().for_each(|node| _ = self.recount.add_node(node));
         }
         check_digest(self.zxid, self.expected, self.recount.digest)
     }
@@ -111,13 +97,15 @@ impl View {
             if let Some((id, record)) = self.sessions.pop() {
                 self.encode_session(id, &record, block);
             } else if let Some(chunk) = self.chunks.pop_front() {
-                while let Some(slot) = chunk.get(self.next_in_chunk).filter(|_| block.len() < size)
-                {
-                    slot.iter().for_each(|node| self.encode_node(node, block));
+                while self.next_in_chunk < CHUNK_NODES && block.len() < size {
+                    chunk
+                        .get(self.next_in_chunk)
+                        .into_iter()
+                        .for_each(|node| self.encode_node(node, block));
                     self.next_in_chunk += 1;
                 }
                 // A finished chunk is let go, so that writers need not copy it.
-                if self.next_in_chunk < chunk.len() {
+                if self.next_in_chunk < CHUNK_NODES {
                     self.chunks.push_front(chunk);
                 } else {
                     self.next_in_chunk = 0;
@@ -140,7 +128,7 @@ impl View {
         out.varint(record.writes);
     }
 
-    fn encode_node(&mut self, node: &Node, out: &mut Vec<u8>) {
+    fn encode_node(&mut self, node: Node<'_>, out: &mut Vec<u8>) {
         let new_acl_number = self.recount.acl_count();
         let (meta, acl_number) = self.recount.add_node(node);
         if acl_number == new_acl_number {
