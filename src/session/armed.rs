@@ -77,8 +77,10 @@ impl Armed {
         let is_shared = entries.values().any(|entry| entry.kind == kind);
         if entries.is_empty() {
             self.by_path.remove(path);
-        }
-        (!is_shared).then_some(kind)
+ // Before 3.9, Apache ZooKeeper removes a persistent watch only by this name.
+ return Some(WatchKinds::ANY);
+ }
+ (!is_shared).then_some(kind)
     }
 
     pub fn trigger(&mut self, zxid: Option<Zxid>, kind: model::EventKind, path: &str) {
