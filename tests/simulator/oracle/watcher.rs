@@ -172,15 +172,17 @@ impl Watcher {
             let fires = |(_, kind, path, _)| watch.is_fired_by(watched, kind, path);
             let has_missed = || events(ledger, since, zxid).any(fires);
             let is_opened = witness.has_spoilt(watched) && fired.iter().any(|t| t.path == *watched);
-            let kind = match (watch, ledger.version(watched, zxid)) {
-                (_, Some(version)) if !version.readers.include(user) && !is_opened => return true,
+            let version = ledger.version(watched, zxid);
+            let kind = match (watch, version) {
                 (Kind::Exist, Some(_)) => Created,
                 (Kind::Data | Kind::Children, None) => Deleted,
                 (Kind::Data, _) if has_missed() => DataChanged,
                 (Kind::Children, _) if has_missed() => ChildrenChanged,
                 _ => return true,
             };
-            expected.push(Told { zxid: None, kind, path: watched.clone() });
+            if is_opened || version.is_none_or(|version| version.readers.include(user)) {
+                expected.push(Told { zxid: None, kind, path: watched.clone() });
+            }
             false
         });
         assert_eq!(fired, expected, "invariant 12: the watches that fired as they were restored");
