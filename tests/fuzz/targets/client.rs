@@ -23,7 +23,8 @@ const BACKED_UP: u8 = 64;
 
 fn seeds() -> Vec<Vec<Vec<u8>>> {
     let mut frame = Vec::new();
-    let request = ConnectRequest { connect: samples::connect(), read_only: Some(false) };
+    let request =
+        ConnectRequest { connect: samples::connect(), read_only: Some(false), is_extended: true };
     wire::encode_connect(&mut frame, &request);
     let mut session = vec![[&[CONNECT], &frame[4..]].concat()];
     session.extend(samples::requests().iter().map(|body| [&[0], &body[..]].concat()));
