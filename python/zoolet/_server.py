@@ -1,60 +1,111 @@
-"""Server, with what ties it to the interpreter: the callback thread, exit and fork."""
+"""Server and AsyncServer."""
 
 from __future__ import annotations
 
-import logging
-import math
-import os
-import threading
-import weakref
-from collections.abc import Callable, Iterable, Mapping
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Generator, Iterable, Mapping
+from typing import TYPE_CHECKING, Any, cast
 
 from zoolet import _native
-from zoolet._native import Event, ServerEvent, Session, Status
+from zoolet._host import Keeper, as_pairs
+from zoolet._native import AsyncSession, Listener, ServerEvent, Session, Status
 
 if TYPE_CHECKING:
     from _typeshed import StrPath
     from typing_extensions import Self
 
-# How long exit or collection waits for a callback that is stuck, in seconds.
-_ABANDON_AFTER = 3.0
-
-_log = logging.getLogger("zoolet")
-os.register_at_fork(after_in_child=_native.note_fork)
+    from zoolet._calls import Call, Opening
+    from zoolet._native import _Acl
 
 
-def _deliver(callback: Callable[[Event | ServerEvent], object], event: Event | ServerEvent) -> None:
-    """The extension runs every callback through this."""
+def _open(config: _native.Config, *, is_async: bool) -> _native.Server:
+    keeper = Keeper()
     try:
-        callback(event)
+        return _native.Server(keeper, is_async, config)
     except BaseException:
-        _log.exception(
-            "the callback for %r raised", event.path if isinstance(event, Event) else event
-        )
+        keeper.close()
+        raise
 
 
-def _member_config(
-    directory: StrPath,
-    id: int | None,
-    members: Mapping[int, str] | None,
-    secret: str | bytes | None,
-) -> _native.Config:
-    config = _native.Config(directory)
-    if id is not None:
-        config = config.with_setting("myid", str(id))
-    for member, address in (members or {}).items():
-        config = config.with_setting(f"server.{member}", address)
-    return config if secret is None else config.with_secret(secret)
+def _recover(config: _native.Config, settings: Mapping[str, object] | None) -> int:
+    config, keeper = config.amended(None, as_pairs(settings)), Keeper()
+    try:
+        return _native.Server.recover(keeper, config)
+    finally:
+        keeper.close()
 
 
-def _with_settings(config: _native.Config, settings: Mapping[str, object] | None) -> _native.Config:
-    for key, value in (settings or {}).items():
-        config = config.with_setting(key, str(value))
-    return config
+class _BaseServer:
+    _opened: _native.Server | None = None
+
+    def __init__(
+        self,
+        directory: StrPath,
+        *,
+        id: int | None = None,
+        members: Mapping[int, str] | None = None,
+        secret: str | bytes | None = None,
+        listen: str | None = None,
+        settings: Mapping[str, object] | None = None,
+    ) -> None:
+        config = _native.Config(directory, id, members, secret)
+        self._prepare(config.amended(listen, as_pairs(settings)))
+
+    @classmethod
+    def from_config(cls, file: StrPath, *, settings: Mapping[str, object] | None = None) -> Self:
+        """The server that a zoo.cfg describes. `settings` overrule the file."""
+        config = _native.Config.from_file(file)
+        return cls.__new__(cls)._prepare(config.amended(None, as_pairs(settings)))
+
+    @classmethod
+    def in_memory(
+        cls, *, listen: str | None = None, settings: Mapping[str, object] | None = None
+    ) -> Self:
+        """A lone server that writes nothing to disk, and loses everything when it closes."""
+        config = _native.Config.in_memory()
+        return cls.__new__(cls)._prepare(config.amended(listen, as_pairs(settings)))
+
+    def _prepare(self, config: _native.Config) -> Self:
+        raise NotImplementedError
+
+    @property
+    def _server(self) -> _native.Server:
+        if self._opened is None:
+            raise RuntimeError("the server is not open yet: await it, or use it in async with")
+        return self._opened
+
+    def status(self) -> Status:
+        """Its role, its leader and how far it has got."""
+        return self._server.status()
+
+    def add_listener(self, callback: Callable[[ServerEvent], object]) -> Listener:
+        """Calls callback(event) with each ServerEvent from now on, as a watch's would be called."""
+        return self._server.add_listener(callback)
+
+    @property
+    def warnings(self) -> list[str]:
+        """The settings that were not understood or not honoured. They are also logged."""
+        return self._server.warnings()
+
+    @property
+    def hosts(self) -> str:
+        """The connection string of its client port. This tells the port chosen for port 0."""
+        address = self._server.client_address()
+        if address is None:
+            raise RuntimeError('the server has no client port: open it with listen="host:port"')
+        return address
+
+    def __repr__(self) -> str:
+        name = type(self).__name__
+        if self._opened is None:
+            return f"<{name} not open yet>"
+        try:
+            status = self.status()
+        except RuntimeError:
+            return f"<{name} of another process>"
+        return f"<{name} id={status.id} {status.role}>"
 
 
-class Server:
+class Server(_BaseServer):
     """One replica of a znode tree, running in this process.
 
     With only a directory it is a lone server and opens no socket. Opening does not wait for a
@@ -72,30 +123,9 @@ class Server:
 
     __module__ = "zoolet"
 
-    def __init__(
-        self,
-        directory: StrPath,
-        *,
-        id: int | None = None,
-        members: Mapping[int, str] | None = None,
-        secret: str | bytes | None = None,
-        listen: str | None = None,
-        settings: Mapping[str, object] | None = None,
-    ) -> None:
-        config = _member_config(directory, id, members, secret)
-        self._start(config, listen, settings)
-
-    @classmethod
-    def from_config(cls, file: StrPath, *, settings: Mapping[str, object] | None = None) -> Self:
-        """Opens the server that a zoo.cfg describes. `settings` overrule the file."""
-        return cls.__new__(cls)._start(_native.Config.from_file(file), None, settings)
-
-    @classmethod
-    def in_memory(
-        cls, *, listen: str | None = None, settings: Mapping[str, object] | None = None
-    ) -> Self:
-        """Opens a lone server that writes nothing to disk, and loses everything when it closes."""
-        return cls.__new__(cls)._start(_native.Config.in_memory(), listen, settings)
+    def _prepare(self, config: _native.Config) -> Self:
+        self._opened = _open(config, is_async=False)
+        return self
 
     @staticmethod
     def recover(
@@ -113,44 +143,22 @@ class Server:
         members, which must start empty and with the setting join. Writes that only the lost
         servers held are gone, even if they were acknowledged. The arguments are those of Server().
         """
-        config = _member_config(directory, id, members, secret)
-        return _native.Server.recover(_with_settings(config, settings))
+        return _recover(_native.Config(directory, id, members, secret), settings)
 
     @staticmethod
     def recover_from_config(file: StrPath, *, settings: Mapping[str, object] | None = None) -> int:
         """As recover, for the server that a zoo.cfg describes."""
-        return _native.Server.recover(_with_settings(_native.Config.from_file(file), settings))
+        return _recover(_native.Config.from_file(file), settings)
 
-    def _start(
-        self, config: _native.Config, listen: str | None, settings: Mapping[str, object] | None
-    ) -> Self:
-        if listen is not None:
-            config = config.with_listen(listen)
-        self._native = _native.Server(_with_settings(config, settings))
-        for warning in self._native.warnings():
-            _log.warning("%s", warning)
-        # This also runs at exit, before the interpreter starts to take itself apart.
-        weakref.finalize(self, self._native.close, _ABANDON_AFTER)
-        threading.Thread(target=self._native.dispatch, name="zoolet-callbacks", daemon=True).start()
-        return self
-
-    def session(self, timeout: float = 10.0, *, wait: float = 10.0) -> Session:
+    def session(
+        self, timeout: float = 10.0, *, wait: float = 10.0, default_acl: _Acl | None = None
+    ) -> Session:
         """Opens a session, or raises NoLeaderError if there is no leader within `wait` seconds.
 
         The session expires if this server is cut off from the ensemble for `timeout` seconds.
+        Without `default_acl`, anyone may use the znodes that it creates with no ACL of their own.
         """
-        return self._native.session(self, timeout, wait)
-
-    def status(self) -> Status:
-        """Its role, its leader and how far it has got."""
-        return self._native.status()
-
-    def on_event(self, callback: Callable[[ServerEvent], object]) -> None:
-        """Calls callback(event) with each ServerEvent from now until the server closes.
-
-        It runs on the same thread as the callbacks of watches, under the same rules.
-        """
-        self._native.on_event(callback)
+        return cast(Session, self._server.session(timeout, wait, default_acl))
 
     def reconfigure(
         self, joining: Mapping[int, str] | None = None, leaving: Iterable[int] = ()
@@ -162,19 +170,18 @@ class Server:
                 id. A new voter should be running already, with settings={"join": True}.
             leaving: The ids of the members to remove.
         """
-        self._native.reconfigure(list((joining or {}).items()), list(leaving))
+        self._server.reconfigure(joining or {}, leaving)
 
-    @property
-    def client_address(self) -> str | None:
-        """The "host:port" at which it listens for ZooKeeper clients, if it does."""
-        return self._native.client_address()
+    def expire_session(self, session_id: int) -> None:
+        """Ends any client's session as its timeout would, which frees its locks."""
+        self._server.expire_session(session_id)
 
     def close(self) -> None:
         """Closes its sessions, its ports and its directory. Closing again is harmless.
 
         Calls that are waiting fail, and no callback runs afterwards.
         """
-        self._native.close(math.inf)
+        self._server.close()
 
     def __enter__(self) -> Self:
         return self
@@ -182,9 +189,54 @@ class Server:
     def __exit__(self, *_exception: object) -> None:
         self.close()
 
-    def __repr__(self) -> str:
-        try:
-            status = self.status()
-        except RuntimeError:
-            return "<Server of another process>"
-        return f"<Server id={status.id} {status.role}>"
+
+class AsyncServer(_BaseServer):
+    """A Server for asyncio, with the same arguments. Awaiting it or `async with` opens it.
+
+    Its listeners run in the event loop, and its sessions are AsyncSessions.
+    """
+
+    __module__ = "zoolet"
+    _opening: Call[_native.Server] | None = None
+
+    def _prepare(self, config: _native.Config) -> Self:
+        self._config = config
+        return self
+
+    async def __aenter__(self) -> Self:
+        from zoolet._calls import in_thread
+
+        if self._opened is None:
+            config = self._config
+            self._opening = self._opening or in_thread(lambda: _open(config, is_async=True))
+            try:
+                self._opened = await self._opening
+            finally:
+                self._opening = None
+        return self
+
+    def __await__(self) -> Generator[Any, None, Self]:
+        return self.__aenter__().__await__()
+
+    def session(
+        self, timeout: float = 10.0, *, wait: float = 10.0, default_acl: _Acl | None = None
+    ) -> Opening[AsyncSession]:
+        """As Server.session. Await the result, or use it in `async with`."""
+        return cast("Opening[AsyncSession]", self._server.session(timeout, wait, default_acl))
+
+    def reconfigure(
+        self, joining: Mapping[int, str] | None = None, leaving: Iterable[int] = ()
+    ) -> Call[None]:
+        """As Server.reconfigure."""
+        return cast("Call[None]", self._server.reconfigure(joining or {}, leaving))
+
+    def expire_session(self, session_id: int) -> Call[None]:
+        """As Server.expire_session."""
+        return cast("Call[None]", self._server.expire_session(session_id))
+
+    def close(self) -> Call[None]:
+        """As Server.close."""
+        return cast("Call[None]", self._server.close())
+
+    async def __aexit__(self, *_exception: object) -> None:
+        await self.close()

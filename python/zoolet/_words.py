@@ -13,13 +13,30 @@ class EventKind(_Word):
     CREATED = "created"
     DELETED = "deleted"
     CHANGED = "changed"
+    """The data was set."""
+    CHILDREN_CHANGED = "children_changed"
+    """A child was added or removed. Only ZooKeeper's own watches say this."""
+    ACL_CHANGED = "acl_changed"
+    """The ACL was set. Only feeds say this."""
     RESET = "reset"
-    """Changes were missed. Forget what you knew: PRESENT follows for each znode there is."""
+    """A feed starts afresh. Forget what you knew: PRESENT follows for each znode, then LISTED."""
     PRESENT = "present"
     LISTED = "listed"
-    ACL_CHANGED = "aclchanged"
+    MISSED = "missed"
+    """One of ZooKeeper's persistent watches may have missed events: read what you need again."""
     ENDED = "ended"
-    """The session has expired, or its server has failed for good. No event follows."""
+    """The session has expired, or the watch cannot go on. No event follows."""
+
+
+class SessionState(_Word):
+    """How a session stands with the ensemble."""
+
+    CONNECTED = "connected"
+    SUSPENDED = "suspended"
+    """Out of touch, and trying to get back."""
+    EXPIRED = "expired"
+    """Its ephemeral znodes, watches and locks are gone: open another."""
+    CLOSED = "closed"
 
 
 class Role(_Word):
@@ -49,6 +66,8 @@ class ServerEventKind(_Word):
     """It has stopped for another reason, such as a full disk, and keeps trying to start again."""
     GAVE_UP = "gave_up"
     """It has stopped for good. Close it, and open it again once the cause is mended."""
+    OTHER = "other"
+    """Only its description says what."""
 
 
 class DigestMode(_Word):
@@ -65,3 +84,9 @@ class DigestHash(_Word):
     XXH3 = "xxh3"
     CRC32 = "crc32"
     SHA256 = "sha256"
+
+
+# For the extension. Rust numbers these two from 1, in the same order.
+EVENT_KINDS = dict(enumerate(EventKind, 1))
+SESSION_STATES = dict(enumerate(SessionState, 1))
+BY_NAME = {kind.__name__: {word.value: word for word in kind} for kind in _Word.__subclasses__()}

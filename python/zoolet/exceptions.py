@@ -5,6 +5,10 @@ class ZookeeperError(Exception):
     """The base of them all. Codes above -1000 are ZooKeeper's own numbers."""
 
     code: int
+    outcome_unknown: bool = False
+    """Whether a write that failed with this may have happened all the same."""
+    failed_part: int | None = None
+    """Which part of a transaction failed, counting from 0."""
 
 
 class SystemZookeeperError(ZookeeperError):
@@ -43,7 +47,7 @@ class UnimplementedError(ZookeeperError):
     code = -6
 
 
-class OperationTimeoutError(ZookeeperError):
+class OperationTimeoutError(ZookeeperError, TimeoutError):
     """Timed out; a write may or may not have happened."""
 
     code = -7
@@ -53,6 +57,12 @@ class BadArgumentsError(ZookeeperError):
     """Invalid argument."""
 
     code = -8
+
+
+class UnknownSessionError(ZookeeperError):
+    """The server does not know this session."""
+
+    code = -12
 
 
 class NewConfigNoQuorumError(ZookeeperError):
@@ -121,6 +131,24 @@ class AuthFailedError(ZookeeperError):
     code = -115
 
 
+class SessionMovedError(ZookeeperError):
+    """The session has moved to another server; nothing was done."""
+
+    code = -118
+
+
+class NotReadOnlyCallError(ZookeeperError):
+    """This server is read-only."""
+
+    code = -119
+
+
+class EphemeralOnLocalSessionError(ZookeeperError):
+    """A local session of Apache ZooKeeper cannot own a znode."""
+
+    code = -120
+
+
 class NoWatcherError(ZookeeperError):
     """No such watch."""
 
@@ -133,10 +161,22 @@ class ReconfigDisabledError(ZookeeperError):
     code = -123
 
 
+class SessionClosedRequireSaslError(ZookeeperError):
+    """The server requires authentication."""
+
+    code = -124
+
+
 class QuotaExceededError(ZookeeperError):
     """A limit was exceeded."""
 
     code = -125
+
+
+class ThrottledError(ZookeeperError):
+    """The server is overloaded; nothing was done."""
+
+    code = -127
 
 
 class BadConfigError(ZookeeperError):
@@ -181,4 +221,17 @@ class ConnectionClosedError(ZookeeperError):
     code = -1007
 
 
+class CallCancelledError(ZookeeperError):
+    """Cancelled; a write may or may not have happened."""
+
+    code = -1008
+
+
 _BY_CODE = {kind.code: kind for kind in ZookeeperError.__subclasses__()}
+
+
+def _make(code: int, message: str, outcome_unknown: bool, part: int | None) -> ZookeeperError:
+    """The extension makes every error through this."""
+    error = _BY_CODE[code](message)
+    error.outcome_unknown, error.failed_part = outcome_unknown, part
+    return error

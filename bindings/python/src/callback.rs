@@ -1,95 +1,104 @@
-//! Running Python's callbacks, on a thread that Python owns.
+//! Running Python's callbacks, on a thread or in a loop that Python owns.
 
 use std::cell::Cell;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use pyo3::exceptions::PyTypeError;
-use pyo3::ffi::PyObject;
 use pyo3::prelude::*;
 use zoolet::Dispatcher;
 
-use crate::fork::ProcessLocal;
-use crate::records::Event;
-use crate::status::ServerEvent;
+use crate::event_loop::{self, Portal};
+use crate::package::{Import, invoke};
+use crate::style::{Answer, Style};
+
+static CHECK: Import = Import::new("zoolet._host", "check_blocking_callback");
+static REPORT: Import = Import::new("zoolet._host", "report");
+static FOLLOW_UP: Import = Import::new("zoolet._calls", "follow_up");
 
 thread_local! {
-    static IS_DISPATCHER: Cell<bool> = const { Cell::new(false) };
+    static IS_RUNNING: Cell<bool> = const { Cell::new(false) };
 }
 
-pub fn is_dispatcher_thread() -> bool {
-    IS_DISPATCHER.get()
+/// Whether the caller is a callback.
+pub fn is_running_here() -> bool {
+    IS_RUNNING.get()
 }
 
-/// Runs callbacks until the server closes.
-pub fn dispatch(py: Python<'_>, dispatcher: &ProcessLocal<Dispatcher>) {
-    IS_DISPATCHER.set(true);
-    // The GIL is kept for a whole batch, since winning it back from a busy thread takes 5 ms. That
-    // cannot deadlock: whoever waits for a callback has released it.
-    while let Some(dispatcher) = dispatcher.here()
-        && py.detach(|| dispatcher.wait())
-    {
-        dispatcher.run_pending();
+/// The GIL is kept for a whole batch, since winning it back from a busy thread takes 5 ms. That
+/// cannot deadlock: whoever waits for a callback has released it.
+pub fn run_pending(dispatcher: &Dispatcher) {
+    let before = IS_RUNNING.replace(true);
+    dispatcher.run_pending();
+    IS_RUNNING.set(before);
+}
+
+/// A Python callable that is to hear of events.
+pub struct Recipient {
+    callable: Py<PyAny>,
+    /// The loop that runs it, under asyncio.
+    portal: Option<Arc<Portal>>,
+    is_silenced: Arc<AtomicBool>,
+}
+
+/// Silences a callback when dropped, since the call that set it was interrupted or cancelled and
+/// nobody will have the means to cancel it.
+pub struct Provisional(Option<Arc<AtomicBool>>);
+
+impl Provisional {
+    pub fn confirm(mut self) {
+        self.0 = None;
     }
 }
 
-/// A Python callable, as a watch's callback.
-pub fn for_watch(callback: Bound<'_, PyAny>) -> PyResult<impl FnMut(zoolet::Event) + Send + use<>> {
-    let tell = adapt(callback)?;
-    Ok(move |event| tell(Event(event)))
-}
-
-/// A Python callable, as a listener for a server's events.
-pub fn for_server(
-    callback: Bound<'_, PyAny>,
-) -> PyResult<impl FnMut(zoolet::ServerEvent) + Send + use<>> {
-    let tell = adapt(callback)?;
-    Ok(move |event| ServerEvent::of(event).into_iter().for_each(&tell))
-}
-
-fn adapt<E: for<'py> IntoPyObject<'py>>(
-    callback: Bound<'_, PyAny>,
-) -> PyResult<impl Fn(E) + Send + use<E>> {
-    if !callback.is_callable() {
-        let kind = callback.get_type().name()?;
-        return Err(PyTypeError::new_err(format!("the callback must be callable, not {kind}")));
-    }
-    let deliver = callback.py().import("zoolet._server")?.getattr("_deliver")?.unbind();
-    let callback = callback.unbind();
-    Ok(move |event| {
-        Python::attach(|py| {
-            if let Err(error) = call(deliver.bind(py), &callback, event) {
-                error.write_unraisable(py, Some(callback.bind(py)));
-            }
-        })
-    })
-}
-
-// Before 3.14, an interpreter that is exiting ends a daemon thread by unwinding its stack, which
-// aborts the process on reaching Rust. Declared thus, the call lets us stop the thread short of that.
-unsafe extern "C-unwind" {
-    fn PyObject_CallObject(callable: *mut PyObject, arguments: *mut PyObject) -> *mut PyObject;
-}
-
-struct ParkForGood;
-
-impl Drop for ParkForGood {
+impl Drop for Provisional {
     fn drop(&mut self) {
-        loop {
-            std::thread::park();
+        self.0.iter().for_each(|is_silenced| is_silenced.store(true, Relaxed));
+    }
+}
+
+impl Recipient {
+    pub fn new(py: Python<'_>, style: Style, callable: Py<PyAny>) -> PyResult<Self> {
+        let portal = match style {
+            Style::Blocking => CHECK.call(py, (&callable,)).map(|_| None)?,
+            Style::Asyncio => Some(Portal::of_running_loop(py)?),
+        };
+        Ok(Self { callable, portal, is_silenced: Arc::default() })
+    }
+
+    /// The loop's, under asyncio.
+    pub fn dispatcher(&self) -> PyResult<Option<&Dispatcher>> {
+        self.portal.as_ref().map(|portal| portal.dispatcher()).transpose()
+    }
+
+    pub fn provisional(&self) -> Provisional {
+        Provisional(Some(self.is_silenced.clone()))
+    }
+
+    pub fn hearing<E>(self, convert: fn(Python<'_>, E) -> Answer) -> impl Fn(E) + Send + use<E> {
+        move |event| {
+            let has_loop = self.portal.as_ref().is_none_or(|portal| portal.is_open());
+            if has_loop && !self.is_silenced.load(Relaxed) {
+                Python::try_attach(|py| {
+                    if let Err(error) = convert(py, event).and_then(|event| self.tell(py, event)) {
+                        error.write_unraisable(py, Some(self.callable.bind(py)));
+                    }
+                });
+            }
         }
     }
-}
 
-fn call<'py>(
-    deliver: &Bound<'py, PyAny>,
-    callback: &Py<PyAny>,
-    event: impl IntoPyObject<'py>,
-) -> PyResult<()> {
-    let py = deliver.py();
-    let arguments = (callback, event).into_pyobject(py)?;
-    let if_unwound = ParkForGood;
-    // SAFETY: the thread is attached, and `arguments` is a tuple.
-    let result = unsafe { PyObject_CallObject(deliver.as_ptr(), arguments.as_ptr()) };
-    std::mem::forget(if_unwound);
-    // SAFETY: the result is a new reference, or NULL with an exception set.
-    unsafe { Bound::from_owned_ptr_or_err(py, result) }.map(drop)
+    fn tell(&self, py: Python<'_>, event: Py<PyAny>) -> PyResult<()> {
+        let (event, in_loop) = (event.into_bound(py), self.portal.is_some());
+        let error = match invoke(self.callable.bind(py), (&event,)) {
+            Ok(result) if in_loop && !result.is_none() => {
+                FOLLOW_UP.call(py, (result, &event)).err()
+            }
+            result => result.err(),
+        };
+        let error = match error {
+            Some(error) if in_loop => event_loop::pass_on_interruption(py, error),
+            error => error,
+        };
+        error.map_or(Ok(()), |error| REPORT.call(py, (error.into_value(py), event)).map(drop))
+    }
 }

@@ -36,10 +36,16 @@ impl<T> ProcessLocal<T> {
     pub fn get(&self) -> PyResult<&T> {
         self.here().ok_or_else(|| {
             PyRuntimeError::new_err(
-                "this handle belongs to the process that forked this one: open the Server after \
-                 forking, or reach the parent's through its client port",
+                "this handle belongs to the process that forked this one: open the Server or \
+                 connect after forking; the parent's server can be reached by its client port",
             )
         })
+    }
+}
+
+impl<T: Clone> Clone for ProcessLocal<T> {
+    fn clone(&self) -> Self {
+        Self { value: self.here().cloned(), forks: self.forks }
     }
 }
 

@@ -1,8 +1,9 @@
 //! The read-only values that calls and callbacks give.
 
 use pyo3::prelude::*;
-use pyo3::sync::PyOnceLock;
 use pyo3::types::PyBytes;
+
+use crate::package::{event_kind, quoted};
 
 /// How much of a znode's data a repr shows.
 const SHOWN_BYTES: usize = 60;
@@ -80,6 +81,10 @@ impl Stat {
         self.0.num_children
     }
 
+    fn __hash__(&self) -> u64 {
+        self.0.czxid.0 ^ self.0.mzxid.0.rotate_left(21) ^ self.0.pzxid.0.rotate_left(42)
+    }
+
     fn __repr__(&self) -> String {
         let zoolet::Stat { version, mzxid, data_length, num_children, .. } = self.0;
         format!(
@@ -98,7 +103,7 @@ impl Event {
     /// What happened, as an EventKind.
     #[getter]
     fn kind<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        word(py, "EventKind", &format!("{:?}", self.0.kind))
+        event_kind(py, self.0.kind)
     }
 
     /// The znode.
@@ -107,39 +112,75 @@ impl Event {
         &self.0.path
     }
 
-    /// The transaction.
+    /// The transaction; all the events of one have the same. It is 0 where it is not known.
     #[getter]
     fn zxid(&self) -> u64 {
         self.0.zxid.0
     }
 
-    /// Empty unless the kind is CREATED, CHANGED or PRESENT.
+    /// Empty unless there is a stat.
     #[getter]
     fn data(&self) -> &[u8] {
         &self.0.data
     }
 
-    /// None unless the kind is CREATED, CHANGED or PRESENT.
+    /// None unless this is a feed's CREATED, CHANGED, ACL_CHANGED or PRESENT.
     #[getter]
     fn stat(&self) -> Option<Stat> {
         self.0.stat.map(Stat)
     }
 
+    /// Whether this is a feed's last event of its zxid, so that resuming after that misses nothing.
+    #[getter]
+    fn is_checkpoint(&self) -> bool {
+        self.0.is_checkpoint
+    }
+
     fn __repr__(&self, py: Python<'_>) -> PyResult<String> {
         let zoolet::Event { path, zxid, data, stat, .. } = &self.0;
-        let mut text = format!("<Event {} {}", self.kind(py)?, path.into_pyobject(py)?.repr()?);
+        let mut text = format!("<Event {} {}", self.kind(py)?, quoted(py, path)?);
         if let Some(stat) = stat {
-            let shown = PyBytes::new(py, &data[..data.len().min(SHOWN_BYTES)]).repr()?;
-            let more = if data.len() > SHOWN_BYTES { "..." } else { "" };
-            text += &format!(" data={shown}{more} version={}", stat.version);
+            text += &format!(" data={} version={}", abridged(py, data)?, stat.version);
         }
         Ok(format!("{text} zxid={zxid}>"))
     }
 }
 
-/// A member of one of the enumerations in `zoolet._words`.
-pub fn word<'py>(py: Python<'py>, enumeration: &str, name: &str) -> PyResult<Bound<'py, PyAny>> {
-    static WORDS: PyOnceLock<Py<PyModule>> = PyOnceLock::new();
-    let words = WORDS.get_or_try_init(py, || py.import("zoolet._words").map(Bound::unbind))?;
-    words.bind(py).getattr(enumeration)?.getattr(name.to_uppercase())
+/// A member of a group, or the leader of an election.
+#[pyclass(module = "zoolet", frozen, eq)]
+#[derive(PartialEq)]
+pub struct Participant(pub zoolet::recipes::Participant);
+
+#[pymethods]
+impl Participant {
+    /// The name of its znode. No other ever has the same.
+    #[getter]
+    fn name(&self) -> &str {
+        &self.0.name
+    }
+
+    /// What it joined or campaigned with.
+    #[getter]
+    fn data(&self) -> &[u8] {
+        &self.0.data
+    }
+
+    /// Its fencing token.
+    #[getter]
+    fn token(&self) -> u64 {
+        self.0.token
+    }
+
+    fn __hash__(&self) -> u64 {
+        self.0.token
+    }
+
+    fn __repr__(&self, py: Python<'_>) -> PyResult<String> {
+        Ok(format!("<Participant data={} token={}>", abridged(py, &self.0.data)?, self.0.token))
+    }
+}
+
+fn abridged(py: Python<'_>, data: &[u8]) -> PyResult<String> {
+    let shown = PyBytes::new(py, &data[..data.len().min(SHOWN_BYTES)]).repr()?;
+    Ok(format!("{shown}{}", if data.len() > SHOWN_BYTES { "..." } else { "" }))
 }

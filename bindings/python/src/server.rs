@@ -3,23 +3,48 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use parking_lot::Mutex;
+use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
-use zoolet::Dispatcher;
 
-use crate::convert::{TextOrBytes, exception, seconds};
+use crate::arguments::{
+    Callback, Id, Joining, Leaving, Listen, Members, NewAcl, OtherSession, Secret, Timeout, Wait,
+    wrong_type,
+};
+use crate::callback::Recipient;
 use crate::fork::ProcessLocal;
-use crate::session::Session;
-use crate::status::Status;
-use crate::{callback, wait};
+use crate::host::Keeper;
+use crate::listener::Listener;
+use crate::package::OrRaise;
+use crate::status::{ServerEvent, Status};
+use crate::style::{Answer, Style};
+use crate::view::View;
+use crate::wait;
+
+/// Held while a server's dispatcher is changed for one listener, and by whatever reads it.
+static DISPATCHER_IN_USE: Mutex<()> = Mutex::new(());
 
 #[pyclass(module = "zoolet._native", frozen)]
 pub struct Config(zoolet::Config);
 
+fn file_path(value: &Bound<'_, PyAny>, name: &str) -> PyResult<PathBuf> {
+    value.extract().map_err(|_| wrong_type(value, name, "str or os.PathLike"))
+}
+
 #[pymethods]
 impl Config {
     #[new]
-    fn new(directory: PathBuf) -> Self {
-        Self(zoolet::Config::new(directory))
+    fn new(
+        directory: &Bound<'_, PyAny>,
+        id: Option<Id>,
+        members: Option<Members>,
+        secret: Option<Secret>,
+    ) -> PyResult<Self> {
+        let config = zoolet::Config::new(file_path(directory, "directory")?);
+        let config = id.into_iter().fold(config, |config, id| config.id(id.0));
+        let config = secret.into_iter().fold(config, |config, secret| config.secret(secret.0));
+        let members = members.into_iter().flat_map(|members| members.0);
+        Ok(Self(members.fold(config, |config, (id, address)| config.member(id, address))))
     }
 
     #[staticmethod]
@@ -28,104 +53,121 @@ impl Config {
     }
 
     #[staticmethod]
-    fn from_file(py: Python<'_>, file: PathBuf) -> PyResult<Self> {
-        let read = py.detach(|| zoolet::Config::from_file(file));
-        read.map(Self).map_err(|error| exception(py, &error))
+    fn from_file(py: Python<'_>, file: &Bound<'_, PyAny>) -> PyResult<Self> {
+        let file = file_path(file, "file")?;
+        py.detach(|| zoolet::Config::from_file(file)).map(Self).or_raise(py)
     }
 
-    fn with_setting(&self, key: &str, value: &str) -> Self {
-        Self(self.0.clone().with(key, value))
-    }
-
-    fn with_secret(&self, secret: TextOrBytes) -> Self {
-        Self(self.0.clone().secret(secret.0))
-    }
-
-    fn with_listen(&self, address: &str) -> Self {
-        Self(self.0.clone().listen(address))
+    fn amended(&self, listen: Option<Listen>, settings: Vec<(String, String)>) -> Self {
+        let config = listen.into_iter().fold(self.0.clone(), |config, at| config.listen(at.0));
+        Self(settings.iter().fold(config, |config, (key, value)| config.with(key, value)))
     }
 }
 
-/// Its owner must run `dispatch` on a thread, and `close` it before dropping it.
 #[pyclass(module = "zoolet._native", frozen)]
 pub struct Server {
-    server: ProcessLocal<Arc<zoolet::Server>>,
-    dispatcher: ProcessLocal<Dispatcher>,
+    inner: ProcessLocal<(Arc<zoolet::Server>, Keeper)>,
+    style: Style,
+    /// False in an ensemble, whose servers share one.
+    owns_host: bool,
+}
+
+impl Server {
+    pub fn of_ensemble(server: Arc<zoolet::Server>, keeper: Keeper) -> Self {
+        server.use_dispatcher(&keeper.services.dispatcher);
+        let inner = ProcessLocal::new((server, keeper));
+        Self { inner, style: Style::Blocking, owns_host: false }
+    }
+
+    fn server(&self) -> PyResult<&Arc<zoolet::Server>> {
+        Ok(&self.inner.get()?.0)
+    }
 }
 
 #[pymethods]
 impl Server {
     #[new]
-    fn new(py: Python<'_>, config: &Config) -> PyResult<Self> {
-        let config = config.0.clone();
-        let start = move || {
-            let server = zoolet::Server::start(&config)?;
-            let dispatcher = Dispatcher::manual();
-            server.use_dispatcher(&dispatcher);
-            let server = ProcessLocal::new(Arc::new(server));
-            Ok(Self { server, dispatcher: ProcessLocal::new(dispatcher) })
-        };
-        wait::result_aside(py, start)
+    fn new(py: Python<'_>, keeper: Keeper, is_async: bool, config: &Config) -> PyResult<Self> {
+        let (config, services) = (config.0.clone(), keeper.services.clone());
+        let start = move || services.logger.scope(|| zoolet::Server::start(&config));
+        let server = Arc::new(wait::result_aside(py, start)?);
+        let guest = server.clone();
+        keeper.services.when_closing(move || guest.close());
+        Ok(Self {
+            style: Style::of(is_async),
+            owns_host: true,
+            ..Self::of_ensemble(server, keeper)
+        })
     }
 
     #[staticmethod]
-    fn recover(py: Python<'_>, config: &Config) -> PyResult<u64> {
-        let config = config.0.clone();
-        Ok(wait::result_aside(py, move || zoolet::Server::recover(&config))?.0)
-    }
-
-    fn dispatch(&self, py: Python<'_>) {
-        callback::dispatch(py, &self.dispatcher);
+    fn recover(py: Python<'_>, keeper: Keeper, config: &Config) -> PyResult<u64> {
+        let (config, services) = (config.0.clone(), keeper.services.clone());
+        let recover = move || services.logger.scope(|| zoolet::Server::recover(&config));
+        Ok(wait::result_aside(py, recover)?.0)
     }
 
     fn session(
         &self,
         py: Python<'_>,
-        owner: Py<PyAny>,
-        timeout: f64,
-        wait: f64,
-    ) -> PyResult<Session> {
-        let (server, wait) = (self.server.get()?, seconds(wait, "wait")?);
-        let opening = server.open_session(seconds(timeout, "timeout")?, wait);
-        Ok(Session::new(wait::result(py, opening)?, owner))
+        timeout: Timeout,
+        wait: Wait,
+        default_acl: Option<NewAcl>,
+    ) -> Answer {
+        let ((server, keeper), style) = (self.inner.get()?.clone(), self.style);
+        let start = || {
+            let _steady = DISPATCHER_IN_USE.lock();
+            server.open_session(timeout.0, wait.0)
+        };
+        style.open(py, start, move |py, zk| View::local(zk, keeper, style).opened(py, default_acl))
     }
 
     fn status(&self) -> PyResult<Status> {
-        Ok(Status(self.server.get()?.status()))
+        Ok(Status(self.server()?.status()))
     }
 
-    fn on_event(&self, py: Python<'_>, callback: Bound<'_, PyAny>) -> PyResult<()> {
-        let added = self.server.get()?.on_event(callback::for_server(callback)?);
-        added.map(drop).map_err(|error| exception(py, &error))
+    fn add_listener(&self, py: Python<'_>, callback: Callback) -> PyResult<Listener> {
+        let (server, keeper) = self.inner.get()?;
+        let (recipient, own) =
+            (Recipient::new(py, self.style, callback.0)?, &keeper.services.dispatcher);
+        let dispatcher = recipient.dispatcher()?.unwrap_or(own).clone();
+        // Shared, so that a failure does not drop the callable while the lock is held.
+        let hear = Arc::new(recipient.hearing(|py, event| ServerEvent::of(event).into_py_any(py)));
+        let (hearer, steady) = (hear.clone(), DISPATCHER_IN_USE.lock());
+        server.use_dispatcher(&dispatcher);
+        let added = server.on_event(move |event| hearer(event));
+        server.use_dispatcher(own);
+        drop(steady);
+        Ok(Listener::new(added.or_raise(py)?, self.style, None))
     }
 
-    fn reconfigure(
-        &self,
-        py: Python<'_>,
-        joining: Vec<(u64, String)>,
-        leaving: Vec<u64>,
-    ) -> PyResult<()> {
-        let server = self.server.get()?.clone();
-        wait::result_aside(py, move || {
-            let joining: Vec<_> = joining.iter().map(|(id, spec)| (*id, spec.as_str())).collect();
-            server.reconfigure(&joining, &leaving)
-        })
+    fn reconfigure(&self, py: Python<'_>, joining: Joining, leaving: Leaving) -> Answer {
+        let server = self.server()?.clone();
+        self.style.aside(py, move || server.reconfigure(&joining.borrowed(), &leaving.0))
+    }
+
+    fn expire_session(&self, py: Python<'_>, session_id: OtherSession) -> Answer {
+        let server = self.server()?.clone();
+        self.style.aside(py, move || server.expire_session(session_id.0))
     }
 
     fn warnings(&self) -> PyResult<Vec<String>> {
-        Ok(self.server.get()?.warnings().to_vec())
+        Ok(self.server()?.warnings().to_vec())
     }
 
     fn client_address(&self) -> PyResult<Option<String>> {
-        Ok(self.server.get()?.client_address().map(|address| address.to_string()))
+        Ok(self.server()?.client_address().map(|address| address.to_string()))
     }
 
-    fn close(&self, py: Python<'_>, patience: f64) -> PyResult<()> {
-        let Some(server) = self.server.here().cloned() else { return Ok(()) };
-        wait::aside(py, seconds(patience, "patience")?, move || {
+    fn close(&self, py: Python<'_>) -> Answer {
+        let Some((server, keeper)) = self.inner.here() else {
+            return self.style.ready(py, Ok(py.None()));
+        };
+        let (server, services) = (server.clone(), self.owns_host.then(|| keeper.services.clone()));
+        self.style.aside(py, move || {
             server.close();
-            server.dispatcher().close();
+            services.inspect(|services| services.close());
+            Ok(())
         })
-        .map(drop)
     }
 }

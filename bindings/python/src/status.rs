@@ -2,8 +2,7 @@
 
 use pyo3::prelude::*;
 
-use crate::convert;
-use crate::records::word;
+use crate::package::{exception, word};
 
 /// A server's state at one moment.
 #[pyclass(module = "zoolet", frozen)]
@@ -86,7 +85,7 @@ impl Status {
     /// Why it has stopped, if it has failed.
     #[getter]
     fn failure(&self, py: Python<'_>) -> Option<PyErr> {
-        self.0.failure.as_ref().map(|failure| convert::exception(py, failure))
+        self.0.failure.as_ref().map(|failure| exception(py, failure))
     }
 
     fn __repr__(&self) -> String {
@@ -158,7 +157,7 @@ pub struct ServerEvent {
 }
 
 impl ServerEvent {
-    pub fn of(event: zoolet::ServerEvent) -> Option<Self> {
+    pub fn of(event: zoolet::ServerEvent) -> Self {
         use zoolet::ServerEvent::*;
         let bare = |kind| Self { kind, ..Self::default() };
         let failed = |kind, error: zoolet::Error| Self {
@@ -166,7 +165,7 @@ impl ServerEvent {
             failure: Some(error),
             ..bare(kind)
         };
-        Some(match event {
+        match event {
             RoleChanged { role, leader } => {
                 Self { role: Some(role), leader: leader.map(|id| id.0), ..bare("role_changed") }
             }
@@ -176,8 +175,8 @@ impl ServerEvent {
             Repaired { zxid } => Self { zxid: Some(zxid.0), ..bare("repaired") },
             Failed(error) => failed("failed", error),
             GaveUp(error) => failed("gave_up", error),
-            _ => return None,
-        })
+            other => Self { description: Some(format!("{other:?}")), ..bare("other") },
+        }
     }
 }
 
@@ -198,7 +197,7 @@ impl ServerEvent {
     /// For FAILED and GAVE_UP, why it has stopped.
     #[getter]
     fn failure(&self, py: Python<'_>) -> Option<PyErr> {
-        self.failure.as_ref().map(|failure| convert::exception(py, failure))
+        self.failure.as_ref().map(|failure| exception(py, failure))
     }
 
     fn __repr__(&self) -> String {
