@@ -8,7 +8,7 @@ FUZZ := $(wildcard tests/fuzz/Cargo.toml)
 export PYO3_NO_PYTHON := 1
 export PYO3_BUILD_EXTENSION_MODULE := 1
 
-.PHONY: all bench demo format kazoo lint release soak test test-import wheel
+.PHONY: all bench demo format kazoo lint release soak test test-import
 .DELETE_ON_ERROR:
 
 # The command, the C libraries and the Python extension, from one build of the zoolet crate.
@@ -56,7 +56,6 @@ lint: all build/venv/ready
 	$(VENV)/ruff format --check
 	$(VENV)/ruff check
 	$(VENV)/mypy
-	$(VENV)/python -m mypy.stubtest zoolet._native
 
 # Formats the source.
 format: build/venv/ready
@@ -64,10 +63,6 @@ format: build/venv/ready
 	$(if $(FUZZ),cargo fmt --manifest-path $(FUZZ))
 	$(VENV)/ruff check --quiet --select I --fix
 	$(VENV)/ruff format
-
-# A wheel, in target/wheels.
-wheel: build/venv/ready
-	$(VENV)/maturin build --release
 
 # Zoolet against Apache ZooKeeper. For the options: make bench ARGS=--help
 bench: build/venv/ready build/zookeeper/ready
@@ -95,3 +90,5 @@ build/venv/ready: tests/requirements.txt
 include bindings/c/c.mk
 
 include bindings/java/java.mk
+
+include bindings/python/python.mk

@@ -105,6 +105,8 @@ def _measure(program: Program, options: argparse.Namespace) -> Iterator[Measurem
 def _studies(options: argparse.Namespace) -> Iterator[tuple[Study, Findings]]:
     if rows.EMBEDDED in options.rows:
         yield rows.EMBEDDED, embedded.study(options.only, options.warmup)
+    if rows.PYTHON in options.rows:
+        yield rows.PYTHON, python.study(options.only, options.warmup)
     if options.only == "zookeeper":
         return
     if rows.DIGESTS in options.rows:

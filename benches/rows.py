@@ -47,6 +47,7 @@ IDLE_MEMORY = Row("idle-memory", "One idle server, resident", "MB")
 IDLE_CPU = Row("idle-cpu", "Three idle servers, CPU time", "ms/s")
 
 EMBEDDED = Study("embedded", "Calls in-process from Rust, C and Python")
+PYTHON = Study("python", "Every call from Python, beside kazoo on ZooKeeper")
 DIGESTS = Study("digests", "The cost of each digest mode and hash")
 HEADLINE = Study("digest-headline", "Of those, only realtime xxh3 at all writes (not by default)")
 STEADY = Study("steady", "Elections in a long run of Zoolet at full write load (not by default)")
@@ -81,5 +82,5 @@ ROWS = [
     IDLE_CPU,
 ]
 
-DEFAULT: list[Row | Study] = [*ROWS, EMBEDDED, DIGESTS]
+DEFAULT: list[Row | Study] = [*ROWS, EMBEDDED, PYTHON, DIGESTS]
 ALL = [*DEFAULT, HEADLINE, STEADY]

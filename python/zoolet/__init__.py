@@ -14,6 +14,7 @@ same again for asyncio.
 from typing import TYPE_CHECKING
 
 from zoolet._client import connect, connect_async
+from zoolet._import import Imported, import_zookeeper
 from zoolet._native import (
     AsyncBarrier,
     AsyncChanges,
@@ -83,7 +84,7 @@ from zoolet.exceptions import (
     SessionMovedError,
     StorageError,
     SystemZookeeperError,
-    ThrottledError,
+    ThrottledOpError,
     UnimplementedError,
     UnknownSessionError,
     ZookeeperError,
@@ -141,6 +142,7 @@ __all__ = [
     "Group",
     "Held",
     "Id",
+    "Imported",
     "InvalidACLError",
     "Listener",
     "Lock",
@@ -178,7 +180,7 @@ __all__ = [
     "StorageError",
     "Subscription",
     "SystemZookeeperError",
-    "ThrottledError",
+    "ThrottledOpError",
     "Transaction",
     "UnimplementedError",
     "UnknownSessionError",
@@ -187,4 +189,5 @@ __all__ = [
     "__version__",
     "connect",
     "connect_async",
+    "import_zookeeper",
 ]

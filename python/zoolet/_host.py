@@ -27,6 +27,12 @@ class Keeper:
         self.close = weakref.finalize(self, self.host.close, _ABANDON_AFTER)
         threading.Thread(target=self.host.dispatch, name="zoolet-callbacks", daemon=True).start()
 
+    def __enter__(self) -> Keeper:
+        return self
+
+    def __exit__(self, *_exception: object) -> None:
+        self.close()
+
 
 def log(level: int, message: str) -> None:
     _logger.log(level, "%s", message)

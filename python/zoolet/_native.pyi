@@ -1,4 +1,5 @@
 from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
 from types import GenericAlias
 from typing import Any, Generic, Literal, TypeAlias, TypeVar, final, overload
 
@@ -24,6 +25,14 @@ ERROR_CODES: list[int]
 
 def note_fork() -> None: ...
 def make_digest_acl_credential(username: str, password: str) -> str: ...
+def import_zookeeper(
+    keeper: Keeper,
+    source: StrPath,
+    source_log: StrPath | None,
+    destination: Config,
+    accept_incomplete_log: bool,
+    accept_wrong_digest: bool,
+) -> tuple[int, int, int, Path | None, int, int | None, list[str]]: ...
 def connect(
     keeper: Keeper,
     is_async: bool,

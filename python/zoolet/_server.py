@@ -27,11 +27,8 @@ def _open(config: _native.Config, *, is_async: bool) -> _native.Server:
 
 
 def _recover(config: _native.Config, settings: Mapping[str, object] | None) -> int:
-    config, keeper = config.amended(None, as_pairs(settings)), Keeper()
-    try:
-        return _native.Server.recover(keeper, config)
-    finally:
-        keeper.close()
+    with Keeper() as keeper:
+        return _native.Server.recover(keeper, config.amended(None, as_pairs(settings)))
 
 
 class _BaseServer:

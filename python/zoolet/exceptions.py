@@ -173,7 +173,7 @@ class QuotaExceededError(ZookeeperError):
     code = -125
 
 
-class ThrottledError(ZookeeperError):
+class ThrottledOpError(ZookeeperError):
     """The server is overloaded; nothing was done."""
 
     code = -127

@@ -1,9 +1,13 @@
 """The Python package, within one process."""
 
+import ast
+import asyncio
+import logging
 import queue
 import re
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from pathlib import Path
 
 import kazoo.exceptions
 import pytest
@@ -42,9 +46,26 @@ def test_an_ephemeral_znode_goes_with_its_session(server, zk):
         (lambda zk: zk.delete("/a", version=7), zoolet.BadVersionError, "/a"),
         (lambda zk: zk.get("a"), zoolet.BadArgumentsError, "invalid path"),
         (lambda zk: zk.set("/a", bytes(2 << 20)), zoolet.BadArgumentsError, "jute.maxbuffer"),
-        (lambda zk: zk.set("/a", "text"), TypeError, "bytes are needed, not str"),
-        (lambda zk: zk.create("/b", 5), TypeError, "bytes-like"),
-        (lambda zk: zk.watch("/a", None), TypeError, "callable"),
+        (lambda zk: zk.set("/a", "text"), TypeError, "^value must be bytes, not str"),
+        (lambda zk: zk.create("/b", 5), TypeError, "^value must be bytes-like, not int"),
+        (lambda zk: zk.set(b"/a", b""), TypeError, "^path must be str, not bytes"),
+        (lambda zk: zk.get("/\ud800"), ValueError, "^path must be"),
+        (lambda zk: zk.set("/a", b"", "1"), TypeError, "^version must be an int"),
+        (lambda zk: zk.set("/a", b"", 1 << 40), ValueError, "^version must be an int of 32 bits"),
+        (lambda zk: zk.create("/b", ephemeral="no"), TypeError, "^ephemeral must be bool"),
+        (lambda zk: zk.watch("/a", None), TypeError, "^callback must be callable"),
+        (lambda zk: zk.get("/a", watch=True), TypeError, "^watch must be callable"),
+        (lambda zk: zk.watch("/a", asyncio.sleep), TypeError, "needs an AsyncSession"),
+        (lambda zk: zk.subscribe("/a", initial=True, after=1), ValueError, "only one of"),
+        (lambda zk: zk.subscribe("/a", after=-1), ValueError, "^after must be"),
+        (lambda zk: zk.delete("/a", 0, recursive=True), ValueError, "only one of"),
+        (lambda zk: zk.update("/a", lambda old: "new"), TypeError, "^what change returns must"),
+        (lambda zk: zk.update("/a", lambda old: 1 / 0), ZeroDivisionError, "division"),
+        (lambda zk: zk.multi_read([("exists", "/a")]), ValueError, "^each of reads"),
+        (lambda zk: zk.Lock("/l").acquire(timeout="1"), TypeError, "^timeout must be a number"),
+        (lambda zk: zk.Election("/e").campaign("me"), TypeError, "^data must be bytes, not str"),
+        (lambda zk: zk.transaction().check_held("/l"), TypeError, "^held must be a Held"),
+        (lambda zk: zk.reconfigure(["a:1"]), TypeError, "^joining must be a mapping"),
     ],
 )
 def test_errors_name_their_cause(zk, call, error, words):
@@ -64,7 +85,7 @@ def test_every_code_has_an_exception_with_kazoos_name():
 
 def test_a_watch_tells_of_each_change_until_it_is_cancelled(zk):
     events = queue.SimpleQueue()
-    with zk.watch_tree("/a", events.put) as watch:
+    with zk.watch("/a", events.put, recursive=True) as watch:
         assert repr(watch) == "<Watch '/a'>"
         zk.create("/a", b"one")
         stat = zk.set("/a", b"two")
@@ -116,7 +137,7 @@ def test_settings(tmp_path):
     file.write_text(f"dataDir={tmp_path}/data\nclientPort=0\nclientPortAddress=127.0.0.1\n")
     with zoolet.Server.from_config(file, settings={"maxSessionTimeout": 7000}) as server:
         assert server.session(float("inf")).timeout == 7
-        assert re.fullmatch(r"127\.0\.0\.1:[1-9]\d+", server.client_address)
+        assert re.fullmatch(r"127\.0\.0\.1:[1-9]\d+", server.hosts)
         with pytest.raises(ValueError, match="wait"):
             server.session(wait=-1)
     assert repr(server) == "<Server id=1 stopped>"
@@ -153,3 +174,100 @@ def test_a_session_is_connected_until_it_is_closed():
 def test_a_mistyped_setting_is_logged(caplog):
     zoolet.Server.in_memory(settings={"digest.hsah": "sha256"}).close()
     assert "digest.hash" in caplog.text
+
+
+def test_the_log_goes_through_logging(caplog, tmp_path):
+    caplog.set_level(logging.INFO, "zoolet")
+    with zoolet.Server(tmp_path, settings={"tiktime": 1}) as server:
+        server.session().close()
+    assert {(each.name, each.levelname) for each in caplog.records} == {
+        ("zoolet", "INFO"),
+        ("zoolet", "WARNING"),
+    }
+    assert {each.threadName for each in caplog.records} == {"zoolet-callbacks"}
+    assert "tickTime" in server.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("make", "error", "words"),
+    [
+        (lambda: zoolet.Server(5), TypeError, "^directory must be str or os.PathLike"),
+        (lambda: zoolet.Server("d", id="1"), TypeError, "^id must be an int"),
+        (lambda: zoolet.Server("d", members={1: 2888}), TypeError, "address must be str"),
+        (lambda: zoolet.Server.in_memory(listen=2181), TypeError, "^listen must be str"),
+        (lambda: zoolet.Server.in_memory(settings=["a"]), TypeError, "^settings must be"),
+        (lambda: zoolet.Server.in_memory().hosts, RuntimeError, "no client port"),
+        (lambda: zoolet.connect(["a:1"]), TypeError, "^hosts must be str"),
+        (lambda: zoolet.connect("127.0.0.1:port"), zoolet.BadArgumentsError, "connection string"),
+    ],
+)
+def test_opening_names_what_is_wrong(make, error, words):
+    with pytest.raises(error, match=words):
+        make()
+
+
+def test_connecting(server):
+    server.session().create("/app", b"root")
+    options = {
+        "auth_data": [("digest", "ann:secret")],
+        "default_acl": zoolet.security.CREATOR_ALL_ACL,
+    }
+    with zoolet.connect(f"{server.hosts}/app", 4, **options) as zk:
+        assert (zk.get("/")[0], zk.timeout) == (b"root", 4)
+        assert ("digest", "ann") in zk.who_am_i()
+        assert zk.get_acls(zk.create("/a"))[0][0].id.scheme == "digest"
+        assert repr(zk) == f"<Session {zk.id:#x} connected>"
+    with pytest.raises(zoolet.BadConfigError, match="nonsense"):
+        zoolet.connect(server.hosts, settings={"nonsense": 1})
+    server.close()
+    with pytest.raises(zoolet.NoLeaderError, match=server.hosts):
+        zoolet.connect(server.hosts, wait=0.1)
+
+
+def test_subtrees(zk):
+    path, stat = zk.create("/a/b/c", b"x", makepath=True, include_data=True)
+    assert (path, stat) == ("/a/b/c", zk.exists(path))
+    assert hash(stat) == hash(zk.exists(path))
+    zk.ensure_path("/a/d", zoolet.security.READ_ACL_UNSAFE)
+    assert zk.get_acls("/a/d")[0] == zoolet.security.READ_ACL_UNSAFE
+    zk.create("/a/e", ephemeral=True)
+    assert [path for path, _ in zk.walk("/a")] == ["/a", "/a/b", "/a/d", "/a/e", "/a/b/c"]
+    assert (zk.count_descendants("/a"), zk.get_ephemerals()) == (4, ["/a/e"])
+    assert zk.get_children("/a/b", include_data=True) == (["c"], zk.exists("/a/b"))
+    data, names, missing = zk.multi_read([("get", path), ("get_children", "/a/b"), ("get", "/no")])
+    assert (data, names, type(missing)) == ((b"x", stat), ["c"], zoolet.NoNodeError)
+    assert [zk.delete(path), zk.delete("/a", recursive=True), zk.exists("/a")] == [1, 4, None]
+
+
+def test_update_tries_again_when_a_write_comes_between(zk):
+    def append(old):
+        if old == b"":
+            zk.set("/a", b"other ")
+        return old + b"mine"
+
+    assert zk.update(zk.create("/a"), append) == (b"other mine", zk.exists("/a"))
+
+
+def test_a_view_has_its_own_default_acl(zk):
+    careful = zk.with_default_acl(zoolet.security.READ_ACL_UNSAFE)
+    with careful.transaction() as transaction:
+        transaction.create("/a")
+    assert zk.get_acls("/a")[0] == careful.default_acl != zk.default_acl
+    assert (careful.id, transaction.results) == (zk.id, ["/a"])
+
+
+def test_every_public_name_has_a_stub_and_a_docstring():
+    stub = ast.parse(Path(zoolet.__file__).with_name("_native.pyi").read_text())
+    declared = {
+        kind.name: {getattr(member, "name", "") for member in kind.body}
+        for kind in stub.body
+        if isinstance(kind, ast.ClassDef)
+    }
+    for name in set(zoolet.__all__) - {"__version__"}:
+        assert getattr(zoolet, name).__doc__, name
+    for name in set(declared) & set(zoolet.__all__):
+        kind = getattr(zoolet, name)
+        public = {member for member in dir(kind) if not member.startswith("_")}
+        assert [member for member in public if not getattr(kind, member).__doc__] == []
+        if name != "Server":
+            assert public <= {m for base in kind.__mro__ for m in declared.get(base.__name__, ())}

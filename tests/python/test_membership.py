@@ -1,11 +1,11 @@
-"""Status, server events, reconfiguration and recovery."""
+"""Status, server events, reconfiguration, recovery and import."""
 
 import queue
 
 import pytest
 
 import zoolet
-from benches.ensemble import free_port
+from benches.ensemble import Ensemble, free_port, zookeeper
 
 
 def test_the_status_of_a_lone_server():
@@ -18,7 +18,7 @@ def test_the_status_of_a_lone_server():
     assert (status.divergences, status.repairs) == (0, 0)
     assert not server.status().is_serving
     with pytest.raises(zoolet.ConnectionClosedError):
-        server.on_event(print)
+        server.add_listener(print)
 
 
 def test_an_ensemble_grows_shrinks_and_is_recovered(tmp_path):
@@ -32,7 +32,7 @@ def test_an_ensemble_grows_shrinks_and_is_recovered(tmp_path):
     ):
         zk.create("/kept")
         second.session().close()
-        second.on_event(events.put)
+        second.add_listener(events.put)
         with pytest.raises(zoolet.BadArgumentsError, match="voter"):
             first.reconfigure(leaving=[1])
         first.reconfigure({2: f"{members[2]}:observer"})
@@ -41,6 +41,8 @@ def test_an_ensemble_grows_shrinks_and_is_recovered(tmp_path):
         first.reconfigure(leaving=[2])
         assert len(first.status().members) == 1
 
+        with pytest.raises(zoolet.NoAuthError):
+            zk.reconfigure({2: members[2]})
         first.reconfigure({2: members[2]})
         event = next(event for event in iter(events.get, None) if event.role == "follower")
         assert (event.kind, event.leader, event.failure) == ("role_changed", 1, None)
@@ -65,3 +67,22 @@ def test_recovery_from_a_file_needs_a_stopped_server_with_data(tmp_path):
         with pytest.raises(zoolet.DirectoryLockedError):
             zoolet.Server.recover_from_config(file)
     assert zoolet.Server.recover_from_config(file) >= zxid
+
+
+def test_importing_from_zookeeper(tmp_path):
+    with Ensemble([zookeeper()]) as old:
+        with zoolet.connect(old.addresses()) as zk:
+            _path, stat = zk.create("/moved", b"whole", include_data=True)
+            with pytest.raises(zoolet.UnimplementedError, match="needs Zoolet"):
+                zk.subscribe("/moved")
+        old.members[0].kill()
+        with pytest.raises(TypeError, match=r"^source_log must be"):
+            zoolet.import_zookeeper(old.members[0].data, tmp_path, source_log=1)
+        imported = zoolet.import_zookeeper(old.members[0].data, tmp_path)
+    assert (imported.zxid > stat.czxid, imported.sessions, imported.snapshot.stem) == (
+        True,
+        0,
+        "snapshot",
+    )
+    with zoolet.Server(tmp_path) as server:
+        assert server.session().get("/moved") == (b"whole", stat)

@@ -1,46 +1,209 @@
-"""Exit, Ctrl-C and fork, each in an interpreter of its own."""
+"""Exit, collection, the GIL, Ctrl-C and fork, each in an interpreter of its own."""
 
-import subprocess
-import sys
-import textwrap
+import os
 
 import pytest
 
 from benches.ensemble import free_port
 
-PRELUDE = """
-import os, signal, sys, threading, time, warnings, zoolet
-server = zoolet.Server("data")
-zk = server.session()
-zk.create("/a")
-called = threading.Event()
-"""
+EXITS = int(os.environ.get("ZOOLET_EXITS", 3))
 
 
-@pytest.fixture
-def run(tmp_path):
-    def run(code):
-        command = [sys.executable, "-c", PRELUDE + textwrap.dedent(code)]
-        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=60)
-        assert done.returncode == 0, done.stderr
-        return done.stdout, done.stderr
-
-    return run
-
-
-@pytest.mark.parametrize("attempt", range(5))
-def test_exit_while_watches_fire_is_silent(run, attempt):
-    assert run("""
+def test_exit_while_watches_fire_is_silent(run):
+    code = """
         def write():
             try:
                 while True:
                     zk.set("/a", b"")
             except zoolet.ZookeeperError:
                 pass
+        async def listen():
+            await zk.as_async().watch("/a", lambda event: heard.set())
+            await asyncio.Future()
+        heard = threading.Event()
+        remote = zoolet.connect(server.hosts)
+        remote.watch("/a", lambda event: None)
+        remote.Lock("/lock").acquire()
         zk.watch("/a", lambda event: called.set())
-        threading.Thread(target=write, daemon=True).start()
-        called.wait()
-    """) == ("", "")
+        for work in (write, lambda: list(zk.subscribe("/a")), lambda: asyncio.run(listen())):
+            threading.Thread(target=work, daemon=True).start()
+        called.wait(), heard.wait()
+    """
+    for _ in range(EXITS):
+        assert run(code) == ("", "")
+
+
+@pytest.mark.parametrize("ending", ["server.close()", "del server, zk, other", "collect()"])
+def test_ending_returns_under_a_flood_of_callbacks_and_logs(run, ending):
+    prelude = "import gc, logging, threading, zoolet\n"
+    output, _log = run(
+        f"""
+        logging.basicConfig(level=logging.DEBUG)
+        server = zoolet.Server("data", listen="127.0.0.1:0")
+        zk, other, hosts = server.session(), server.session(), server.hosts
+        called = threading.Event()
+        for _ in range(50):
+            zk.watch("/a", lambda event: called.set())
+        zk.create("/a")
+        def flood():
+            try:
+                while True:
+                    with zoolet.connect(hosts, 0, wait=1) as remote:
+                        with remote.with_call_timeout(1).transaction() as many:
+                            for _ in range(50):
+                                many.set_data("/a", b"")
+                    flooding.set()
+            except zoolet.ZookeeperError:
+                pass
+        def collect():
+            global server, zk, other
+            cycle = [server, zk, other]
+            cycle.append(cycle)
+            del server, zk, other, cycle
+            gc.collect()
+        flooding = threading.Event()
+        threading.Thread(target=flood, daemon=True).start()
+        called.wait(), flooding.wait()
+        {ending}
+        print(zoolet.Server("data").session().exists("/a").version >= 50)
+        """,
+        prelude,
+    )
+    assert output == "True\n"
+
+
+def test_holding_the_gil_causes_no_election_or_expiry(run):
+    output, _log = run("""
+        import ctypes, zoolet.testing
+        ensemble = zoolet.testing.Ensemble(settings={"electionTimeoutMs": 1000})
+        sessions = [ensemble.server(1).session(1.5), zoolet.connect(ensemble.hosts, 1.5)]
+        for each in sessions:
+            each.watch("/", lambda event: None, recursive=True)
+        before = [each.create("/e", ephemeral=True, sequence=True) for each in sessions]
+        epoch = ensemble.server(1).status().zxid >> 32
+        ctypes.PyDLL(None).usleep(2_200_000)  # PyDLL keeps the GIL.
+        print([each.set(path, b"").mzxid >> 32 == epoch for each, path in zip(sessions, before)])
+    """)
+    assert output == "[True, True]\n"
+
+
+def test_a_blocked_callback_stalls_no_call_and_loses_no_event(run):
+    assert run("""
+        release, seen = threading.Event(), []
+        zk.watch("/a", lambda event: (release.wait(), seen.append(event.stat.version)))
+        versions = [zk.set("/a", b"").version for _ in range(50)]
+        zk.watch("/b", lambda event: called.set())
+        zk.create("/b")
+        release.set(), called.wait()
+        print(seen == versions)
+    """) == ("True\n", "")
+
+
+def test_closing_wakes_every_waiter(run):
+    assert run("""
+        def wait(call):
+            try:
+                call()
+            except zoolet.ConnectionClosedError:
+                woken.append(call)
+        woken, holder = [], server.session()
+        holder.Lock("/lock").acquire()
+        holder.Barrier("/gate").create()
+        calls = [zk.Lock("/lock").acquire, zk.subscribe("/a").receive, zk.Barrier("/gate").wait]
+        threads = [threading.Thread(target=wait, args=[call]) for call in calls]
+        [thread.start() for thread in threads]
+        while len(zk.get_children("/lock")) < 2:
+            time.sleep(0.001)
+        zk.close()
+        [thread.join() for thread in threads]
+        print(len(woken))
+    """) == ("3\n", "")
+
+
+def test_importing_starts_no_thread_and_closing_leaves_none(run):
+    code = """
+        def count():
+            return len(os.listdir("/proc/self/task")), len(os.listdir("/proc/self/fd"))
+        before = count()
+        import zoolet, zoolet.testing
+        print(count() == before, "asyncio" in sys.modules)
+        import asyncio
+        async def visit():
+            async with zoolet.connect_async(server.hosts) as zk:
+                await zk.watch("/a", print)
+        with zoolet.Server("data", listen="127.0.0.1:0") as server:
+            zoolet.connect(server.hosts).close()
+            zoolet.connect(server.hosts).get("/")
+            asyncio.run(visit())
+        del server
+        while count() != before:
+            time.sleep(0.01)
+    """
+    assert run(code, "import os, sys, time\n") == ("True False\n", "")
+
+
+@pytest.mark.parametrize("method", ["fork", "spawn", "forkserver"])
+def test_a_child_of_multiprocessing_opens_its_own(run, method):
+    code = f"""
+        async def visit(hosts):
+            async with zoolet.connect_async(hosts) as zk:
+                await zk.create("/child", sequence=True)
+        def child(hosts):
+            with zoolet.Server("child") as own:
+                own.session().create("/own")
+            asyncio.run(visit(hosts))
+        if __name__ == "__main__":
+            warnings.simplefilter("ignore", DeprecationWarning)
+            with zoolet.Server("data", listen="127.0.0.1:0") as server:
+                asyncio.run(visit(server.hosts))
+                context = multiprocessing.get_context("{method}")
+                process = context.Process(target=child, args=[server.hosts])
+                process.start(), process.join()
+                print(process.exitcode, len(server.session().get_children("/")))
+    """
+    assert run(code, "import asyncio, multiprocessing, warnings, zoolet\n") == ("0 3\n", "")
+
+
+def test_a_program_that_is_executed_inherits_no_descriptor(run):
+    assert run("""
+        import subprocess
+        async def main():
+            remote = await zoolet.connect_async(server.hosts)
+            subprocess.run(["ls", "/proc/self/fd"], close_fds=False)
+        asyncio.run(main())
+    """) == ("0\n1\n2\n3\n", "")
+
+
+def test_ctrl_c_in_an_asyncio_callback_reaches_the_program(run):
+    assert run("""
+        def interrupted(event):
+            raise KeyboardInterrupt
+        async def main():
+            await zk.as_async().watch("/a", interrupted)
+            zk.set("/a", b"")
+            await asyncio.Future()
+        try:
+            asyncio.run(main())
+        except KeyboardInterrupt:
+            print(zk.exists("/a").version)
+    """) == ("1\n", "")
+
+
+@pytest.mark.parametrize("wait", ["lock.acquire()", "next(events)", "held.wait_lost()"])
+def test_a_session_works_on_after_ctrl_c(run, wait):
+    assert run(f"""
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        lock, events = zk.Lock("/lock"), zk.subscribe("/a")
+        held = lock.acquire()
+        try:
+            threading.Timer(0.1, os.kill, (os.getpid(), signal.SIGINT)).start()
+            {wait}
+        except KeyboardInterrupt:
+            held.release()
+        with lock:
+            zk.set("/a", b"after")
+        print(next(events).data)
+    """) == ("b'after'\n", "")
 
 
 def test_exit_leaves_a_stuck_callback_behind(run):
@@ -99,21 +262,26 @@ def test_a_forked_child_is_refused_inherited_handles_and_may_open_its_own(run):
     output, log = run("""
         warnings.simplefilter("ignore", DeprecationWarning)
         watch = zk.watch("/a", lambda event: called.set())
+        remote, events, lock = zoolet.connect(server.hosts), zk.subscribe("/a"), zk.Lock("/lock")
+        held = lock.acquire()
         if os.fork() == 0:
-            for call in (lambda: zk.get("/a"), lambda: zk.set("/a", b""), server.session):
+            calls = [lambda: zk.get("/a"), lambda: remote.set("/a", b""), server.session]
+            for call in (*calls, events.receive, lock.acquire):
                 try:
                     call()
                 except RuntimeError as error:
                     print("after forking" in str(error))
-            watch.cancel(), zk.close(), server.close()
-            del watch, zk, server
+            watch.cancel(), held.release(), events.cancel(), remote.close(), zk.close()
+            server.close()
+            del watch, held, events, lock, remote, zk, server
             print(zoolet.Server("child").session().create("/own"))
             sys.exit()
         assert os.wait()[1] == 0
-        zk.set("/a", b"parent")
+        remote.set("/a", b"parent")
+        assert held.is_held and next(events).data == b"parent"
         called.wait()
     """)
-    assert (output, log) == ("True\nTrue\nTrue\n/own\n", "")
+    assert (output, log) == ("True\n" * 5 + "/own\n", "")
 
 
 def test_the_parent_can_reopen_its_directory_and_ports_while_a_forked_child_lives(run):
@@ -141,7 +309,7 @@ def test_a_disk_that_refuses_writes_is_an_event(run):
                 print(type(event.failure).__name__, event.description == str(event.failure))
                 called.set()
                 raise ValueError
-        server.on_event(report)
+        server.add_listener(report)
         resource.setrlimit(resource.RLIMIT_FSIZE, (0, resource.getrlimit(resource.RLIMIT_FSIZE)[1]))
         try:
             zk.set("/a", b"more")

@@ -26,10 +26,10 @@ def test_ttl_and_container_znodes_go_by_themselves(zk):
         ({"ephemeral": True, "container": True}, ValueError, "only one of"),
         ({"container": True, "sequence": True}, ValueError, "sequence"),
         ({"ttl": -1}, ValueError, "ttl"),
-        ({"ttl": 0}, zoolet.BadArgumentsError, "/a"),
-        ({"ttl": float("inf")}, zoolet.BadArgumentsError, "/a"),
+        ({"ttl": 0}, zoolet.BadArgumentsError, "TTL"),
+        ({"ttl": float("inf")}, zoolet.BadArgumentsError, "TTL"),
         ({"acl": []}, zoolet.InvalidACLError, "/a"),
-        ({"acl": ["world"]}, TypeError, "tuple"),
+        ({"acl": ["world"]}, TypeError, "an acl entry must be"),
     ],
 )
 def test_a_bad_create_is_refused(zk, options, error, words):
@@ -82,9 +82,14 @@ def test_a_transaction_gives_the_result_of_each_part(zk):
 
 
 def test_a_with_block_commits_all_or_nothing(zk):
-    with pytest.raises(zoolet.NoNodeError, match=r"/none.*part 1"), zk.transaction() as transaction:
+    with (
+        pytest.raises(zoolet.NoNodeError, match="/none") as raised,
+        zk.transaction() as transaction,
+    ):
         transaction.create("/a")
         transaction.delete("/none")
+    assert (raised.value.failed_part, raised.value.outcome_unknown) == (1, False)
+    assert transaction.results is None
     with pytest.raises(KeyError), zk.transaction() as transaction:
         transaction.create("/a")
         raise KeyError

@@ -123,6 +123,10 @@ fn reads(value: Any, name: &str) -> PyResult<Vec<ReadOp>> {
     })
 }
 
+fn flag(value: Any, name: &str) -> PyResult<bool> {
+    typed(value.as_borrowed(), name, "bool")
+}
+
 fn int32(value: Any, name: &str) -> PyResult<i32> {
     typed(value.as_borrowed(), name, "an int of 32 bits")
 }
@@ -157,17 +161,23 @@ arguments! {
     Amount(i64) = int64("amount");
     Apart(Vec<u64>) = naturals("apart");
     AuthData(Vec<(String, Vec<u8>)>) = credentials("auth_data");
+    Blocking(bool) = flag("blocking");
     Callback(Py<PyAny>) = callable("callback");
     Change(Py<PyAny>) = callable("change");
+    Container(bool) = flag("container");
     Credential(Vec<u8>) = text_or_bytes("credential");
     Data(Vec<u8>) = bytes("data");
+    Ephemeral(bool) = flag("ephemeral");
     FromVersion(Zxid) = zxid("from_version");
     Hosts(String) = text("hosts");
     Id(u64) = natural("id");
     Identifier(Vec<u8>) = text_or_bytes("identifier");
+    IncludeData(bool) = flag("include_data");
+    Initial(bool) = flag("initial");
     Joining(Vec<(u64, String)>) = members("joining");
     Leaving(Vec<u64>) = naturals("leaving");
     Listen(String) = text("listen");
+    Makepath(bool) = flag("makepath");
     MaxLeases(u64) = natural("max_leases");
     Members(Vec<(u64, String)>) = members("members");
     NewAcl(Vec<Acl>) = acl("acl");
@@ -176,9 +186,12 @@ arguments! {
     Parties(u64) = natural("parties");
     Prefix(String) = text("prefix");
     Reads(Vec<ReadOp>) = reads("reads");
+    Recursive(bool) = flag("recursive");
     Scheme(String) = text("scheme");
     Secret(Vec<u8>) = text_or_bytes("secret");
+    Sequence(bool) = flag("sequence");
     Size(u64) = natural("size");
+    Temporary(bool) = flag("temporary");
     Timeout(Duration) = seconds("timeout");
     Ttl(Duration) = seconds("ttl");
     Value(Vec<u8>) = bytes("value");
@@ -205,9 +218,9 @@ impl Joining {
 }
 
 pub fn create_mode(
-    ephemeral: bool,
-    sequence: bool,
-    container: bool,
+    Ephemeral(ephemeral): Ephemeral,
+    Sequence(sequence): Sequence,
+    Container(container): Container,
     ttl: Option<Ttl>,
 ) -> PyResult<CreateMode> {
     Ok(match (ephemeral, container, ttl, sequence) {
@@ -227,8 +240,8 @@ pub fn create_mode(
 
 pub fn feed(
     Path(path): Path<'_>,
-    recursive: bool,
-    initial: bool,
+    Recursive(recursive): Recursive,
+    Initial(initial): Initial,
     after: Option<After>,
 ) -> PyResult<zoolet::Feed> {
     let feed = if recursive { zoolet::Feed::tree(path) } else { zoolet::Feed::znode(path) };

@@ -10,6 +10,7 @@ mod event_loop;
 mod fork;
 mod held;
 mod host;
+mod import;
 mod listener;
 mod lock;
 mod package;
@@ -17,6 +18,7 @@ mod recipes;
 mod records;
 mod server;
 mod session;
+mod session_recipes;
 mod status;
 mod stream;
 mod style;
@@ -35,6 +37,7 @@ mod _native {
         fork::note_fork,
         held::{AsyncHeld, BaseHeld, Held},
         host::{Host, connect},
+        import::import_zookeeper,
         listener::{Listener, Watch},
         lock::{AsyncLock, BaseLock, Lock},
         recipes::{

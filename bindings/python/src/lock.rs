@@ -7,7 +7,7 @@ use pyo3::exceptions::{PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 use zoolet::{Call, recipes};
 
-use crate::arguments::Timeout;
+use crate::arguments::{Blocking, Timeout};
 use crate::fork::ProcessLocal;
 use crate::held::BaseHeld;
 use crate::package::{Import, quoted};
@@ -129,10 +129,13 @@ impl BaseLock {
     ///
     /// Without blocking, it returns None if it would have to wait for someone. A wait that times out,
     /// is interrupted or is cancelled leaves no claim behind.
-    #[pyo3(signature = (blocking = true, timeout = None))]
-    fn acquire(&self, py: Python<'_>, blocking: bool, timeout: Option<Timeout>) -> Answer {
+    #[pyo3(
+        signature = (blocking = Blocking(true), timeout = None),
+        text_signature = "($self, blocking=True, timeout=None)"
+    )]
+    fn acquire(&self, py: Python<'_>, blocking: Blocking, timeout: Option<Timeout>) -> Answer {
         let (kind, record) = (self.kind.get()?, self.recorder(py, false)?);
-        if blocking {
+        if blocking.0 {
             return self.view.style.open(py, || within(timeout, kind.acquire()), record);
         }
         if timeout.is_some() {

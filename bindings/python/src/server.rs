@@ -25,9 +25,9 @@ use crate::wait;
 static DISPATCHER_IN_USE: Mutex<()> = Mutex::new(());
 
 #[pyclass(module = "zoolet._native", frozen)]
-pub struct Config(zoolet::Config);
+pub struct Config(pub zoolet::Config);
 
-fn file_path(value: &Bound<'_, PyAny>, name: &str) -> PyResult<PathBuf> {
+pub fn file_path(value: &Bound<'_, PyAny>, name: &str) -> PyResult<PathBuf> {
     value.extract().map_err(|_| wrong_type(value, name, "str or os.PathLike"))
 }
 

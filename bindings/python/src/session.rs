@@ -7,14 +7,12 @@ use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
-use zoolet::{Call, ErrorCode, ReadResult, WatchMode, recipes};
+use zoolet::{Call, ErrorCode, ReadResult, WatchMode};
 
 use crate::arguments::{self, *};
 use crate::event_loop::Awaitable;
 use crate::listener::{Listener, Watch};
-use crate::lock::{BaseLock, Kind};
 use crate::package::{OrRaise, acl_objects, exception, invoke, session_state};
-use crate::recipes::{BaseBarrier, BaseCounter, BaseElection, BaseGroup, BaseRendezvous};
 use crate::records::{Event, Stat};
 use crate::stream::{BaseStream, Source};
 use crate::style::{Answer, Convert, Style, as_it_is, context_managers, nothing, twins};
@@ -99,21 +97,6 @@ impl BaseSession {
             Watch::wrap(py, watch, view)
         })
     }
-
-    fn lock(
-        &self,
-        py: Python<'_>,
-        make: fn(&zoolet::Session, &str) -> recipes::Lock,
-        (path, identifier, temporary): (Path<'_>, Option<Identifier>, bool),
-    ) -> Answer {
-        let lock = make(self.0.session.get()?, path.0).with_data(or_empty(identifier));
-        let lock = if temporary { lock.temporary() } else { lock };
-        BaseLock::make(py, &self.0, path.0, Kind::Lock(lock))
-    }
-}
-
-fn or_empty(identifier: Option<Identifier>) -> Vec<u8> {
-    identifier.map_or(Vec::new(), |identifier| identifier.0)
 }
 
 #[pymethods]
@@ -220,15 +203,18 @@ impl BaseSession {
     /// Returns the names of a znode's children in no order; with include_data, those and its Stat.
     ///
     /// watch(event) is called once, when a child next comes or goes or the znode is deleted.
-    #[pyo3(signature = (path, watch = None, include_data = false))]
+    #[pyo3(
+        signature = (path, watch = None, include_data = IncludeData(false)),
+        text_signature = "($self, path, watch=None, include_data=False)"
+    )]
     fn get_children(
         &self,
         py: Python<'_>,
         path: Path<'_>,
         watch: Option<OneShot>,
-        include_data: bool,
+        include_data: IncludeData,
     ) -> Answer {
-        let convert = perhaps_with_stat(include_data);
+        let convert = perhaps_with_stat(include_data.0);
         let Some(watch) = watch else {
             return self.0.read(py, |zk| zk.children_and_stat(path.0), convert);
         };
@@ -296,8 +282,9 @@ impl BaseSession {
     /// With sequence, a number is appended to the name. With makepath, missing parents are created.
     #[pyo3(
         signature = (
-            path, value = Value(Vec::new()), acl = None, ephemeral = false, sequence = false,
-            makepath = false, *, include_data = false, container = false, ttl = None
+            path, value = Value(Vec::new()), acl = None, ephemeral = Ephemeral(false),
+            sequence = Sequence(false), makepath = Makepath(false), *,
+            include_data = IncludeData(false), container = Container(false), ttl = None
         ),
         text_signature = "($self, path, value=b'', acl=None, ephemeral=False, sequence=False, makepath=False, *, include_data=False, container=False, ttl=None)"
     )]
@@ -307,22 +294,22 @@ impl BaseSession {
         path: Path<'_>,
         value: Value,
         acl: Option<NewAcl>,
-        ephemeral: bool,
-        sequence: bool,
-        makepath: bool,
-        include_data: bool,
-        container: bool,
+        ephemeral: Ephemeral,
+        sequence: Sequence,
+        makepath: Makepath,
+        include_data: IncludeData,
+        container: Container,
         ttl: Option<Ttl>,
     ) -> Answer {
         let mode = arguments::create_mode(ephemeral, sequence, container, ttl)?;
         let start = |zk: &zoolet::Session| {
             let acl = acl.as_ref().map_or(zk.default_acl(), |acl| &acl.0);
-            match makepath {
+            match makepath.0 {
                 true => zk.create_all(path.0, value.0, mode, acl),
                 false => zk.create_with(path.0, value.0, mode, acl),
             }
         };
-        self.0.call(py, start, perhaps_with_stat(include_data))
+        self.0.call(py, start, perhaps_with_stat(include_data.0))
     }
 
     /// Creates whichever of path and its parents are missing, empty, and with acl if it is given.
@@ -367,11 +354,17 @@ impl BaseSession {
     ///
     /// With recursive, all below it goes too, not in one transaction, and it need not exist.
     #[pyo3(
-        signature = (path, version = Version(-1), recursive = false),
+        signature = (path, version = Version(-1), recursive = Recursive(false)),
         text_signature = "($self, path, version=-1, recursive=False)"
     )]
-    fn delete(&self, py: Python<'_>, path: Path<'_>, version: Version, recursive: bool) -> Answer {
-        match (recursive, version.0) {
+    fn delete(
+        &self,
+        py: Python<'_>,
+        path: Path<'_>,
+        version: Version,
+        recursive: Recursive,
+    ) -> Answer {
+        match (recursive.0, version.0) {
             (false, version) => {
                 self.0.call(py, |zk| zk.delete_if(path.0, version), |py, ()| as_it_is(py, 1))
             }
@@ -417,14 +410,17 @@ impl BaseSession {
     /// time, on a daemon thread or in the event loop, and an exception in one is logged.
     ///
     /// Apache ZooKeeper has no such feed: see add_watch.
-    #[pyo3(signature = (path, callback, *, recursive = false, initial = false, after = None))]
+    #[pyo3(
+        signature = (path, callback, *, recursive = Recursive(false), initial = Initial(false), after = None),
+        text_signature = "($self, path, callback, *, recursive=False, initial=False, after=None)"
+    )]
     fn watch(
         &self,
         py: Python<'_>,
         path: Path<'_>,
         callback: Callback,
-        recursive: bool,
-        initial: bool,
+        recursive: Recursive,
+        initial: Initial,
         after: Option<After>,
     ) -> Answer {
         let feed = arguments::feed(path, recursive, initial, after)?;
@@ -432,13 +428,16 @@ impl BaseSession {
     }
 
     /// As watch, but returns a Subscription, which is an iterator of the events.
-    #[pyo3(signature = (path, *, recursive = false, initial = false, after = None))]
+    #[pyo3(
+        signature = (path, *, recursive = Recursive(false), initial = Initial(false), after = None),
+        text_signature = "($self, path, *, recursive=False, initial=False, after=None)"
+    )]
     fn subscribe(
         &self,
         py: Python<'_>,
         path: Path<'_>,
-        recursive: bool,
-        initial: bool,
+        recursive: Recursive,
+        initial: Initial,
         after: Option<After>,
     ) -> Answer {
         let (feed, zk) = (arguments::feed(path, recursive, initial, after)?, self.0.session.get()?);
@@ -454,103 +453,19 @@ impl BaseSession {
     ///
     /// Its events have no data, and those that happen while the session is suspended are replaced
     /// by one MISSED. Returns a Watch.
-    #[pyo3(signature = (path, callback, *, recursive = false))]
+    #[pyo3(
+        signature = (path, callback, *, recursive = Recursive(false)),
+        text_signature = "($self, path, callback, *, recursive=False)"
+    )]
     fn add_watch(
         &self,
         py: Python<'_>,
         path: Path<'_>,
         callback: Callback,
-        recursive: bool,
+        recursive: Recursive,
     ) -> Answer {
-        let mode = if recursive { WatchMode::Recursive } else { WatchMode::Persistent };
+        let mode = if recursive.0 { WatchMode::Recursive } else { WatchMode::Persistent };
         self.arm(py, callback, |zk, hear| zk.add_watch(path.0, mode, hear))
-    }
-
-    /// Returns an exclusive Lock. Its claims' znodes hold identifier, to say who is waiting.
-    ///
-    /// A temporary lock's znode is deleted whenever nobody holds or wants it.
-    #[pyo3(name = "Lock", signature = (path, identifier = None, *, temporary = false))]
-    fn exclusive_lock(
-        &self,
-        py: Python<'_>,
-        path: Path<'_>,
-        identifier: Option<Identifier>,
-        temporary: bool,
-    ) -> Answer {
-        self.lock(py, recipes::Lock::new, (path, identifier, temporary))
-    }
-
-    /// As Lock, but the shared half of a read-write lock.
-    #[pyo3(name = "ReadLock", signature = (path, identifier = None, *, temporary = false))]
-    fn read_lock(
-        &self,
-        py: Python<'_>,
-        path: Path<'_>,
-        identifier: Option<Identifier>,
-        temporary: bool,
-    ) -> Answer {
-        self.lock(py, recipes::Lock::for_reading, (path, identifier, temporary))
-    }
-
-    /// As Lock, but the exclusive half of a read-write lock.
-    #[pyo3(name = "WriteLock", signature = (path, identifier = None, *, temporary = false))]
-    fn write_lock(
-        &self,
-        py: Python<'_>,
-        path: Path<'_>,
-        identifier: Option<Identifier>,
-        temporary: bool,
-    ) -> Answer {
-        self.lock(py, recipes::Lock::for_writing, (path, identifier, temporary))
-    }
-
-    /// Returns a Lock that lets max_leases holders in at once. All its users must agree on that.
-    #[pyo3(
-        name = "Semaphore",
-        signature = (path, identifier = None, max_leases = MaxLeases(1)),
-        text_signature = "($self, path, identifier=None, max_leases=1)"
-    )]
-    fn semaphore(
-        &self,
-        py: Python<'_>,
-        path: Path<'_>,
-        identifier: Option<Identifier>,
-        max_leases: MaxLeases,
-    ) -> Answer {
-        let made = recipes::Semaphore::new(self.0.session.get()?, path.0, max_leases.0.try_into()?);
-        BaseLock::make(py, &self.0, path.0, Kind::Semaphore(made.with_data(or_empty(identifier))))
-    }
-
-    /// Returns an Election, which chooses one leader among those who campaign.
-    #[pyo3(name = "Election")]
-    fn election(&self, py: Python<'_>, path: Path<'_>) -> Answer {
-        let made = recipes::Election::new(self.0.session.get()?, path.0);
-        BaseElection::make(py, &self.0, path.0, made)
-    }
-
-    /// Returns a Group, which lists the programs that are alive and have joined it.
-    #[pyo3(name = "Group")]
-    fn group(&self, py: Python<'_>, path: Path<'_>) -> Answer {
-        BaseGroup::make(py, &self.0, path.0, recipes::Group::new(self.0.session.get()?, path.0))
-    }
-
-    /// Returns a Barrier, which holds up all who wait at it while its znode exists.
-    #[pyo3(name = "Barrier")]
-    fn barrier(&self, py: Python<'_>, path: Path<'_>) -> Answer {
-        BaseBarrier::make(py, &self.0, path.0, recipes::Barrier::new(self.0.session.get()?, path.0))
-    }
-
-    /// Returns a Rendezvous, which lets that many parties through together.
-    #[pyo3(name = "Rendezvous")]
-    fn rendezvous(&self, py: Python<'_>, path: Path<'_>, parties: Parties) -> Answer {
-        let made = recipes::Rendezvous::new(self.0.session.get()?, path.0, parties.0.try_into()?);
-        BaseRendezvous::make(py, &self.0, path.0, made)
-    }
-
-    /// Returns a Counter, a number that many programs add to.
-    #[pyo3(name = "Counter")]
-    fn counter(&self, py: Python<'_>, path: Path<'_>) -> Answer {
-        BaseCounter::make(py, &self.0, path.0, recipes::Counter::new(self.0.session.get()?, path.0))
     }
 
     /// Ends the session, which deletes its ephemeral znodes. Closing again is harmless.

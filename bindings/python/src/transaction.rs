@@ -8,7 +8,7 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use zoolet::{Op, OpResult};
 
-use crate::arguments::{self, NewAcl, Path, Ttl, Value, Version};
+use crate::arguments::{self, Container, Ephemeral, NewAcl, Path, Sequence, Ttl, Value, Version};
 use crate::held::BaseHeld;
 use crate::records::Stat;
 use crate::style::{Answer, context_managers, twins};
@@ -81,8 +81,9 @@ impl BaseTransaction {
     /// Adds a part that does as the session's create. Its result is the new path.
     #[pyo3(
         signature = (
-            path, value = Value(Vec::new()), acl = None, ephemeral = false, sequence = false,
-            *, container = false, ttl = None
+            path, value = Value(Vec::new()), acl = None, ephemeral = Ephemeral(false),
+            sequence = Sequence(false), *,
+            container = Container(false), ttl = None
         ),
         text_signature = "($self, path, value=b'', acl=None, ephemeral=False, sequence=False, *, container=False, ttl=None)"
     )]
@@ -92,9 +93,9 @@ impl BaseTransaction {
         path: Path<'_>,
         value: Value,
         acl: Option<NewAcl>,
-        ephemeral: bool,
-        sequence: bool,
-        container: bool,
+        ephemeral: Ephemeral,
+        sequence: Sequence,
+        container: Container,
         ttl: Option<Ttl>,
     ) -> PyResult<()> {
         let mode = arguments::create_mode(ephemeral, sequence, container, ttl)?;
