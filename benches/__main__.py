@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from . import digests, embedded, failover, footprint, journal, load, migration, rows, steady
+from . import digests, embedded, failover, footprint, journal, load, migration, python, rows, steady
 from .ensemble import BUILD, Ensemble, EnsembleError, Program, exit_on_signals, zookeeper, zoolet
 from .results import Findings, Results, say, show
 from .rows import Failover, Load, Row, Study
