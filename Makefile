@@ -92,3 +92,4 @@ include bindings/c/c.mk
 include bindings/java/java.mk
 
 include bindings/python/python.mk
+include tests/compat/compat.mk
