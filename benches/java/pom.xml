@@ -14,6 +14,13 @@
 
   <dependencies>
     <dependency>
+      <groupId>io.zoolet</groupId>
+      <artifactId>zoolet</artifactId>
+      <version>0</version>
+      <scope>system</scope>
+      <systemPath>${project.basedir}/../../build/benches/java/zoolet.jar</systemPath>
+    </dependency>
+    <dependency>
       <groupId>org.apache.zookeeper</groupId>
       <artifactId>zookeeper</artifactId>
       <version>3.9.6</version>

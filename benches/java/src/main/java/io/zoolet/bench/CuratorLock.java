@@ -28,7 +28,8 @@ public final class CuratorLock {
   private static final String USAGE =
       """
       usage: CuratorLock handover HOSTS PATH SECONDS
-             CuratorLock count HOSTS LOCK_PATH COUNTER_PATH N""";
+             CuratorLock count HOSTS LOCK_PATH COUNTER_PATH N\
+      """;
   private static final int PATIENCE_SECONDS = 60;
 
   private CuratorLock() {}

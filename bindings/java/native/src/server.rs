@@ -1,0 +1,88 @@
+//! Opening things, and the operations of a server and of a test cluster.
+
+use std::sync::Arc;
+
+use zoolet::testing::Ensemble;
+use zoolet::{Dispatcher, Logger, Result, Server, Session, SessionId};
+
+use crate::answers::{Reply, answer};
+use crate::arguments::{Arguments, malformed};
+use crate::handles;
+use crate::operation::Operation;
+use crate::request::Request;
+
+/// With the logger that a restarted server is to have too.
+pub struct Cluster(Ensemble, Logger);
+
+pub fn on_logger(
+    operation: Operation,
+    request: Request<'_>,
+    given: &mut Arguments<'_>,
+) -> Result<Reply> {
+    let logger = request.target::<Logger>()?;
+    logger.scope(|| match operation {
+        Operation::OpenServer => answer(Arc::new(Server::start(&given.config()?)?)),
+        Operation::Recover => answer(Server::recover(&given.config()?)?),
+        Operation::Connect => {
+            let client = given.client()?;
+            request.run(|| client.connect())
+        }
+        Operation::OpenCluster => {
+            let ensemble = Ensemble::start_with(given.count()?, &given.settings()?)?;
+            answer(Cluster(ensemble, logger.clone()))
+        }
+        _ => Err(malformed()),
+    })
+}
+
+pub fn on_server(
+    operation: Operation,
+    mut request: Request<'_>,
+    given: &mut Arguments<'_>,
+) -> Result<Reply> {
+    let server = request.target::<Arc<Server>>()?;
+    match operation {
+        Operation::OpenSession => {
+            let mut span = || given.optional(Arguments::duration);
+            let [timeout, patience] =
+                [span()?, span()?].map(|given| given.unwrap_or(Session::DEFAULT_TIMEOUT));
+            return request.run(|| server.open_session(timeout, patience));
+        }
+        Operation::Warnings => return answer(server.warnings().to_vec()),
+        Operation::Status => return answer(server.status()),
+        Operation::ClientAddress => return answer(server.client_address()),
+        Operation::OnEvent => {
+            // Java makes one such call at a time, and gives each session its dispatcher itself.
+            server.use_dispatcher(&*handles::get::<Dispatcher>(given.long()?)?);
+            return answer(server.on_event(request.listener()?)?);
+        }
+        Operation::ReconfigureServer => {
+            server.reconfigure(&given.joining()?, &given.list(Arguments::id)?)?;
+        }
+        Operation::ExpireSession => server.expire_session(SessionId(given.id()?))?,
+        Operation::CloseServer => server.close(),
+        _ => return Err(malformed()),
+    }
+    answer(())
+}
+
+pub fn on_cluster(
+    operation: Operation,
+    request: Request<'_>,
+    given: &mut Arguments<'_>,
+) -> Result<Reply> {
+    let Cluster(ensemble, logger) = &*request.target()?;
+    match operation {
+        Operation::ClusterHosts => return answer(ensemble.hosts()),
+        Operation::ClusterAddress => return answer(ensemble.address(given.id()?)?),
+        Operation::ClusterServer => return answer(ensemble.server(given.id()?)?),
+        Operation::ClusterLeader => return answer(ensemble.leader()?),
+        Operation::ClusterStop => ensemble.stop(given.id()?)?,
+        Operation::ClusterRestart => logger.scope(|| ensemble.restart(given.id()?))?,
+        Operation::ClusterPartition => ensemble.partition(&given.list(Arguments::id)?)?,
+        Operation::ClusterExpire => ensemble.expire_session(SessionId(given.id()?))?,
+        Operation::CloseCluster => ensemble.close(),
+        _ => return Err(malformed()),
+    }
+    answer(())
+}

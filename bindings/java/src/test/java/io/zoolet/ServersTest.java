@@ -1,0 +1,203 @@
+package io.zoolet;
+
+import static io.zoolet.Support.bytes;
+import static io.zoolet.Support.eventually;
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertInstanceOf;
+import static org.junit.jupiter.api.Assertions.assertNotEquals;
+import static org.junit.jupiter.api.Assertions.assertThrows;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import io.zoolet.ZooletException.BadConfigException;
+import io.zoolet.ZooletException.NoLeaderException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalLong;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.logging.Handler;
+import java.util.logging.Level;
+import java.util.logging.LogRecord;
+import java.util.logging.Logger;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+class ServersTest {
+  @TempDir Path directory;
+
+  @Test
+  void dataOutlivesTheServerAndTheDirectoryIsLockedMeanwhile() throws Exception {
+    var config = Config.of(directory.resolve("data")).logDirectory(directory.resolve("log"));
+    long zxid;
+    try (var server = Server.open(config);
+        var zk = server.sessionAsync().get()) {
+      zk.create("/a", bytes("kept"));
+      assertThrows(ZooletException.DirectoryLockedException.class, () -> Server.open(config));
+      Status status = server.status();
+      zxid = zk.get("/a").stat().czxid();
+      assertEquals(
+          new Status(
+              status.id(),
+              Role.STANDALONE,
+              true,
+              OptionalLong.of(status.id()),
+              true,
+              List.of(),
+              zxid,
+              status.digest(),
+              "realtime",
+              "xxh3",
+              0,
+              0,
+              Optional.empty()),
+          status);
+      assertEquals(Optional.empty(), server.clientAddress());
+    }
+    assertTrue(Server.recover(config) >= zxid);
+    Path file =
+        Files.writeString(
+            directory.resolve("zoo.cfg"),
+            "dataDir=%s/data%ndataLogDir=%<s/log".formatted(directory));
+    try (var server = Server.fromConfig(file)) {
+      assertEquals("kept", server.session().get("/a").text());
+    }
+  }
+
+  @Test
+  void settingsTakeEffectAndMistakesAreNamed() throws Exception {
+    var config =
+        Config.inMemory()
+            .sessionTimeouts(Duration.ofSeconds(1), Duration.ofSeconds(2))
+            .with("tickTme", 5);
+    var mistake =
+        assertThrows(BadConfigException.class, () -> Server.open(config.with("tickTime", "soon")));
+    assertTrue(mistake.getMessage().contains("soon"));
+    assertThrows(
+        IllegalArgumentException.class, () -> config.electionTimeout(Duration.ofSeconds(-1)));
+    try (var server = Server.open(config)) {
+      assertEquals(Duration.ofSeconds(2), server.session().timeout());
+      assertEquals(
+          Duration.ofSeconds(1), server.session(Duration.ZERO, Duration.ofDays(1 << 20)).timeout());
+      assertTrue(server.warnings().get(0).contains("tickTime"));
+    }
+    assertThrows(
+        BadConfigException.class, Client.of("127.0.0.1:1").with("jute.maxbuffer", "x")::connect);
+  }
+
+  @Test
+  void anEmojiCrossesAsRealUtf8() throws Exception {
+    String emoji = "\ud83e\udd92";
+    var mistake =
+        assertThrows(
+            BadConfigException.class, () -> Server.open(Config.inMemory().with("tickTime", emoji)));
+    assertTrue(mistake.getMessage().contains(emoji), mistake.getMessage());
+    try (var server = Server.inMemory();
+        var zk = server.session()) {
+      zk.addAuth("digest", bytes(emoji + ":" + emoji));
+      zk.createWith(
+          "/a",
+          bytes(emoji),
+          CreateMode.PERSISTENT,
+          List.of(Acl.digest(Permission.ALL, emoji, emoji)));
+      assertEquals(emoji, zk.get("/a").text());
+      assertTrue(zk.whoAmI().contains(new Identity("digest", emoji)));
+    }
+  }
+
+  @Test
+  void theLogGoesToSystemLogger() throws Exception {
+    BlockingQueue<LogRecord> records = new LinkedBlockingQueue<>();
+    Handler handler =
+        new Handler() {
+          @Override
+          public void publish(LogRecord record) {
+            records.add(record);
+          }
+
+          @Override
+          public void flush() {}
+
+          @Override
+          public void close() {}
+        };
+    Logger logger = Logger.getLogger("io.zoolet");
+    logger.addHandler(handler);
+    try {
+      Server.open(Config.inMemory().with("noSuchKey", 1)).close();
+    } finally {
+      logger.removeHandler(handler);
+    }
+    assertTrue(
+        records.stream()
+            .anyMatch(
+                each ->
+                    each.getLevel() == Level.WARNING && each.getMessage().contains("noSuchKey")));
+  }
+
+  @Test
+  void aTestingServerKeepsItsPortAndDataAcrossARestart() throws Exception {
+    try (var server = new TestingServer(Map.of("maxSessionTimeout", 7000));
+        var zk = Session.connect(server.getConnectString())) {
+      assertEquals("127.0.0.1:" + server.getPort(), server.getConnectString());
+      assertEquals(Duration.ofSeconds(7), zk.timeout());
+      zk.create("/a", bytes("kept"));
+      Session local = server.server().session();
+      server.stop();
+      assertEquals(SessionState.CLOSED, local.state());
+      assertThrows(
+          NoLeaderException.class,
+          Client.of(server.getConnectString()).patience(Duration.ofMillis(50))::connect);
+      server.restart();
+      zk.awaitConnected();
+      assertEquals("kept", zk.get("/a").text());
+      server.expireSession(zk.id());
+      eventually(() -> zk.state() == SessionState.EXPIRED);
+    }
+  }
+
+  @Test
+  void aClusterSurvivesItsLeaderAndAPartition() throws Exception {
+    assertThrows(ZooletException.BadArgumentsException.class, () -> new TestingCluster(0));
+    String root = Acl.digest(Permission.ALL, "super", "secret").id();
+    try (var cluster =
+        new TestingCluster(
+            3, Map.of("reconfigEnabled", true, "DigestAuthenticationProvider.superDigest", root))) {
+      long first = cluster.leader();
+      long other = first % 3 + 1;
+      Session zk = cluster.server(other).session();
+      BlockingQueue<ServerEvent> news = new LinkedBlockingQueue<>();
+      cluster.server(other).onEvent(news::add, Runnable::run);
+      Member member = cluster.server(other).status().members().get(0);
+      assertEquals(cluster.address(1).getPort(), member.clientAddress().orElseThrow().getPort());
+
+      cluster.stop(first);
+      zk.create("/a", bytes("after"));
+      assertInstanceOf(ServerEvent.RoleChanged.class, news.take());
+      cluster.restart(first);
+      eventually(
+          () ->
+              cluster.server(first).status().votes() && cluster.server(first).status().isServing());
+      long second = cluster.leader();
+      assertNotEquals(first, second);
+
+      cluster.partition(second);
+      assertNotEquals(second, cluster.leader());
+      cluster.heal();
+      eventually(() -> cluster.server(second).status().role() == Role.FOLLOWER);
+      Server leader = cluster.server(cluster.leader());
+      Session admin = leader.session();
+      admin.addAuth("digest", bytes("super:secret"));
+      assertThrows(
+          ZooletException.BadVersionException.class,
+          () -> admin.reconfigure(Map.of(), List.of(second), 12345));
+      leader.reconfigure(Map.of(), List.of(second));
+      assertEquals(
+          cluster.ids().stream().filter(id -> id != second).toList(),
+          leader.status().members().stream().map(Member::id).toList());
+    }
+  }
+}
