@@ -14,7 +14,19 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from . import digests, embedded, failover, footprint, journal, load, migration, python, rows, steady
+from . import (
+    digests,
+    embedded,
+    failover,
+    footprint,
+    jmh,
+    journal,
+    load,
+    migration,
+    python,
+    rows,
+    steady,
+)
 from .ensemble import BUILD, Ensemble, EnsembleError, Program, exit_on_signals, zookeeper, zoolet
 from .results import Findings, Results, say, show
 from .rows import Failover, Load, Row, Study
@@ -107,6 +119,8 @@ def _studies(options: argparse.Namespace) -> Iterator[tuple[Study, Findings]]:
         yield rows.EMBEDDED, embedded.study(options.only, options.warmup)
     if rows.PYTHON in options.rows:
         yield rows.PYTHON, python.study(options.only, options.warmup)
+    if rows.JAVA in options.rows:
+        yield rows.JAVA, jmh.study(options.only, options.warmup)
     if options.only == "zookeeper":
         return
     if rows.DIGESTS in options.rows:

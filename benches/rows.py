@@ -48,6 +48,7 @@ IDLE_CPU = Row("idle-cpu", "Three idle servers, CPU time", "ms/s")
 
 EMBEDDED = Study("embedded", "Calls in-process from Rust, C and Python")
 PYTHON = Study("python", "Every call from Python, beside kazoo on ZooKeeper")
+JAVA = Study("java", "Every call from Java, beside the official client on ZooKeeper (JMH)")
 DIGESTS = Study("digests", "The cost of each digest mode and hash")
 HEADLINE = Study("digest-headline", "Of those, only realtime xxh3 at all writes (not by default)")
 STEADY = Study("steady", "Elections in a long run of Zoolet at full write load (not by default)")
@@ -82,5 +83,5 @@ ROWS = [
     IDLE_CPU,
 ]
 
-DEFAULT: list[Row | Study] = [*ROWS, EMBEDDED, PYTHON, DIGESTS]
+DEFAULT: list[Row | Study] = [*ROWS, EMBEDDED, PYTHON, JAVA, DIGESTS]
 ALL = [*DEFAULT, HEADLINE, STEADY]
