@@ -104,11 +104,13 @@ pub struct Error {
     code: ErrorCode,
     message: String,
     failed_part: Option<u32>,
+    /// A call of several steps had done some of them.
+    is_partial: bool,
 }
 
 impl Error {
     pub fn new(code: ErrorCode, message: impl Into<String>) -> Self {
-        Self { code, message: message.into(), failed_part: None }
+        Self { code, message: message.into(), failed_part: None, is_partial: false }
     }
 
     pub(crate) fn in_part(self, part: usize) -> Self {
@@ -120,9 +122,16 @@ impl Error {
         self.failed_part.map(|part| part as usize)
     }
 
-    /// See [`ErrorCode::is_outcome_unknown`].
+    /// `done` says what the call had done before this.
+    pub(crate) fn after(self, done: &str) -> Self {
+        let message =
+            format!("stopped after {done}: {}", self.message.replace("; nothing was done", ""));
+        Self { message, is_partial: true, ..self }
+    }
+
+    /// Whether the call may have taken effect all the same, in whole or in part. If not, it did not.
     pub fn is_outcome_unknown(&self) -> bool {
-        self.code.is_outcome_unknown()
+        self.is_partial || self.code.is_outcome_unknown()
     }
 
     pub fn code(&self) -> ErrorCode {

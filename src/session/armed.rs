@@ -9,8 +9,11 @@ use super::event::{Event, EventKind};
 use super::outlet::{Outlet, Parcel};
 use crate::model::{self, Error, ErrorCode, FeedId, SetWatches, WatchKinds, Zxid, path};
 
-/// So that no request to restore watches comes near a server's limit.
+/// A request to restore watches is closed at this size, or short of the server's limit.
 const RESTORE_BYTES: usize = 64 << 10;
+/// What one takes on the wire beyond its paths, and each path beyond its bytes.
+const HEAD_BYTES: usize = 36;
+const LENGTH_BYTES: usize = 4;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Standing {
@@ -77,10 +80,10 @@ impl Armed {
         let is_shared = entries.values().any(|entry| entry.kind == kind);
         if entries.is_empty() {
             self.by_path.remove(path);
- // Before 3.9, Apache ZooKeeper removes a persistent watch only by this name.
- return Some(WatchKinds::ANY);
- }
- (!is_shared).then_some(kind)
+            // Before 3.9, Apache ZooKeeper removes a persistent watch only by this name.
+            return Some(WatchKinds::ANY);
+        }
+        (!is_shared).then_some(kind)
     }
 
     pub fn trigger(&mut self, zxid: Option<Zxid>, kind: model::EventKind, path: &str) {
@@ -119,13 +122,14 @@ impl Armed {
     }
 
     /// What a new connection must be told first. Report each answer to [`Armed::note_restored`].
-    pub fn restore(&mut self) -> Vec<SetWatches> {
+    pub fn restore(&mut self, limit: usize, chroot_bytes: usize) -> Vec<SetWatches> {
         let (mut requests, mut size) = (Vec::new(), RESTORE_BYTES);
         for (path, entries) in &self.by_path {
             for entry in entries.values().filter(|entry| entry.standing != Standing::Asked) {
-                if size >= RESTORE_BYTES {
+                let more = LENGTH_BYTES + chroot_bytes + path.len();
+                if size + more > RESTORE_BYTES.min(limit) {
                     requests.push(SetWatches { since: self.since, ..SetWatches::default() });
-                    size = 0;
+                    size = HEAD_BYTES;
                 }
                 let Some(held) = requests.last_mut() else { continue };
                 let paths = match (entry.kind, entry.standing) {
@@ -137,7 +141,7 @@ impl Armed {
                 };
                 if paths.last() != Some(path) {
                     paths.push(path.clone());
-                    size += 4 + path.len();
+                    size += more;
                 }
                 // Whatever the callback reads then is read after the watch is back.
                 if entry.kind.intersects(LASTING) {

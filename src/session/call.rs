@@ -2,6 +2,7 @@
 
 use std::pin::Pin;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::task::{Context, Poll, Wake, Waker};
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
@@ -26,13 +27,25 @@ pub struct Call<T>(Progress<T>);
 
 enum Progress<T> {
     Done(Option<Result<T>>),
-    Pending(Arc<Slot<T>>),
+    /// With the task that times it out, if there is one.
+    Pending(Arc<Slot<T>>, Option<AbortOnDropHandle<()>>),
     Steps(Pin<Box<dyn Future<Output = Result<T>> + Send>>, Timers),
 }
 
 struct Slot<T> {
     state: Mutex<(Option<Result<T>>, Option<Waker>)>,
+    is_filled: AtomicBool,
     timers: Timers,
+}
+
+impl<T> Slot<T> {
+    /// Only the first result counts.
+    fn fill(&self, result: Result<T>) {
+        if !self.is_filled.swap(true, Ordering::Relaxed) {
+            let (_, waker) = std::mem::replace(&mut *self.state.lock(), (Some(result), None));
+            waker.into_iter().for_each(Waker::wake);
+        }
+    }
 }
 
 /// Timers that work on any executor, or none: they run on the thread that carries the session.
@@ -54,13 +67,13 @@ pub(super) struct Promise<T>(Arc<Slot<T>>);
 
 impl<T> Promise<T> {
     pub fn new(timers: Timers) -> (Self, Call<T>) {
-        let slot = Arc::new(Slot { state: Mutex::new((None, None)), timers });
-        (Self(slot.clone()), Call(Progress::Pending(slot)))
+        let slot =
+            Arc::new(Slot { state: Mutex::new((None, None)), is_filled: false.into(), timers });
+        (Self(slot.clone()), Call(Progress::Pending(slot, None)))
     }
 
     pub fn keep(self, result: Result<T>) {
-        let (_, waker) = std::mem::replace(&mut *self.0.state.lock(), (Some(result), None));
-        waker.into_iter().for_each(Waker::wake);
+        self.0.fill(result);
     }
 }
 
@@ -144,7 +157,16 @@ impl<T> Call<T> {
     {
         let timers = match &self.0 {
             Progress::Done(_) => return self,
-            Progress::Pending(slot) => slot.timers.clone(),
+            // It stays what it is, so that a dispatcher still gives results in their order.
+            Progress::Pending(slot, None) => {
+                let (slot, waiting) = (slot.clone(), slot.clone());
+                let timer = slot.timers.0.spawn(async move {
+                    tokio::time::sleep(timeout).await;
+                    waiting.fill(Err(error()));
+                });
+                return Self(Progress::Pending(slot, Some(AbortOnDropHandle::new(timer))));
+            }
+            Progress::Pending(slot, Some(_)) => slot.timers.clone(),
             Progress::Steps(_, timers) => timers.clone(),
         };
         let start = Instant::now();
@@ -159,7 +181,7 @@ impl<T> Call<T> {
 
     /// Arranges for `waker` to be woken by the result. False if it must be polled first.
     pub(super) fn will_wake(&self, waker: Waker) -> bool {
-        if let Progress::Pending(slot) = &self.0
+        if let Progress::Pending(slot, _) = &self.0
             && let (None, waiting) = &mut *slot.state.lock()
         {
             *waiting = Some(waker);
@@ -192,7 +214,7 @@ impl<T> Future for Call<T> {
         let result = match &mut self.0 {
             Progress::Done(_) => return Poll::Ready(self.take()),
             Progress::Steps(steps, _) => std::task::ready!(steps.as_mut().poll(context)),
-            Progress::Pending(slot) => match &mut *slot.state.lock() {
+            Progress::Pending(slot, _) => match &mut *slot.state.lock() {
                 (result @ Some(_), _) => result.take().expect("it is there"),
                 (None, waiting) => {
                     *waiting = Some(context.waker().clone());

@@ -20,13 +20,16 @@ pub(crate) struct Callback<E> {
     dispatcher: Dispatcher,
     roster: Weak<Roster>,
     key: Key,
+    /// Among its dispatcher's.
+    place: usize,
     is_cancelled: AtomicBool,
     /// Locked while it runs or is dropped, either of which may cancel it.
     code: ReentrantMutex<RefCell<Option<Code<E>>>>,
 }
 
 trait Cancel: Send + Sync {
-    fn cancel(&self);
+    /// Unless it `waits`, this leaves it to whoever is already cancelling.
+    fn retire(&self, waits: bool);
     fn dispatcher(&self) -> &Dispatcher;
 }
 
@@ -38,7 +41,11 @@ impl Listener {
     /// Once this returns, the callback is not running and has been dropped. From within the callback
     /// itself it returns at once, and the callback is dropped when it ends.
     pub fn cancel(&self) {
-        self.0.cancel();
+        self.0.retire(true);
+    }
+
+    pub(super) fn dismiss(&self) {
+        self.0.retire(false);
     }
 }
 
@@ -59,17 +66,19 @@ impl Roster {
         dispatcher: &Dispatcher,
         code: impl FnMut(E) + Send + 'static,
     ) -> Result<Arc<Callback<E>>> {
-        drop(dispatcher.ready()?);
+        let mut queue = dispatcher.ready()?;
         let (count, listed) = &mut *self.0.lock();
         *count += 1;
         let callback = Arc::new(Callback {
             dispatcher: dispatcher.clone(),
             roster: Arc::downgrade(self),
             key: (owner, *count),
+            place: queue.listeners.vacant_key(),
             is_cancelled: AtomicBool::new(false),
             code: ReentrantMutex::new(RefCell::new(Some(Box::new(code)))),
         });
         listed.insert(callback.key, callback.listener());
+        queue.listeners.insert(callback.listener());
         Ok(callback)
     }
 
@@ -84,7 +93,7 @@ impl Roster {
                 settled.push(dispatcher);
             }
         }
-        listed.iter().for_each(|callback| callback.cancel());
+        listed.iter().for_each(|callback| callback.retire(true));
     }
 }
 
@@ -131,7 +140,9 @@ impl<E: 'static> Callback<E> {
             self.retire(false);
         }
     }
+}
 
+impl<E: 'static> Cancel for Callback<E> {
     fn retire(&self, waits: bool) {
         self.is_cancelled.store(true, Ordering::Release);
         let held = if waits { Some(self.code.lock()) } else { self.code.try_lock() };
@@ -139,14 +150,9 @@ impl<E: 'static> Callback<E> {
         if code.is_some() {
             shielded(|| drop(code));
             let listed = self.roster.upgrade().map(|roster| roster.0.lock().1.remove(&self.key));
-            drop(listed);
+            let queued = self.dispatcher.queue().listeners.try_remove(self.place);
+            drop((listed, queued));
         }
-    }
-}
-
-impl<E: 'static> Cancel for Callback<E> {
-    fn cancel(&self) {
-        self.retire(true);
     }
 
     fn dispatcher(&self) -> &Dispatcher {

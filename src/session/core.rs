@@ -29,6 +29,8 @@ use crate::watch::ClientId;
 const IN_FLIGHT_BYTES: usize = 256 << 20;
 /// Roughly what a call holds, beyond its arguments.
 const CALL_BYTES: usize = 256;
+/// The most that a read takes on the wire, beyond its path.
+const READ_BYTES: usize = 40;
 
 /// Where a [`Session`](crate::Session) stands. The numbers are stable.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -228,11 +230,30 @@ impl Core {
             Ok(result) => {
                 Call::done(result.map_err(|error| super::check_path(path).err().unwrap_or(error)))
             }
-            Err(finish) => match super::check_path(path) {
+            Err(finish) => match self.check_read(path) {
                 Ok(()) => self.submit(path.to_owned(), Request::Read(read.into_owned()), finish),
-                Err(error) => Call::done(Err(error)),
+                Err(error) => {
+                    // It may have something to undo.
+                    drop(finish(Err(error.code()), path));
+                    Call::done(Err(error))
+                }
             },
         }
+    }
+
+    pub fn check_read(&self, path: &str) -> Result<()> {
+        super::check_path(path)?;
+        self.venue.check_size(READ_BYTES + self.venue.chroot_bytes() + path.len())
+    }
+
+    /// Waits until a call that failed for a passing reason is worth making again.
+    pub async fn recover(self: &Arc<Self>) -> Result<()> {
+        self.connected().await?;
+        // Behind all that is in flight, whatever the limit.
+        let ping = Request::Read(Read { path: "/".into(), query: Query::Ping });
+        let ((request, completion), call) = self.errand(String::new(), ping, ignore);
+        self.send_aside(request, completion);
+        call.await
     }
 
     pub fn submit<T: Send + 'static>(
@@ -246,7 +267,7 @@ impl Core {
                 let message = format!(
                     "this session's unanswered calls exceed {IN_FLIGHT_BYTES} bytes: wait for some"
                 );
-                Error::new(ErrorCode::QuotaExceeded, message)
+                Error::new(ErrorCode::Throttled, message)
             })
         });
         if let Some(error) = refusal {
@@ -295,7 +316,7 @@ impl Core {
         let mut armed = self.armed.lock();
         if let Some(kind) = armed.remove(id, path) {
             let read = Read { path: path.to_owned().into(), query: Query::RemoveWatches(kind) };
-            let ignore = |_: Result<&Reply<'_>, ErrorCode>, _: &str| Ok(());
+
             let ((request, completion), _) =
                 self.errand(String::new(), Request::Read(read), ignore);
             self.send_aside(request, completion);
@@ -324,7 +345,8 @@ impl Host for Core {
             };
             self.errand(String::new(), Request::Read(read), finish).0
         };
-        let held = self.armed.lock().restore();
+        let held =
+            self.armed.lock().restore(self.venue.max_request_bytes(), self.venue.chroot_bytes());
         let first = held.into_iter().map(restore).collect();
         self.followers().iter().for_each(Follower::resume);
         self.enter(SessionState::Connected);
@@ -336,9 +358,9 @@ impl Host for Core {
         let has_lapsed = self.venue.clock.tick() >= life.tenure.until;
         life.tenure.number += u64::from(has_lapsed);
         life.tenure.until = life.tenure.until.max(until);
-        self.lease.store(until.0, Release);
+        let was_suspended = self.lease.swap(until.0, AcqRel) == 0;
         drop(life);
-        if has_lapsed {
+        if has_lapsed || was_suspended {
             self.news.notify_waiters();
         }
     }
@@ -377,6 +399,10 @@ impl Host for Core {
         self.news.notify_waiters();
         closing.into_iter().for_each(|promise| promise.keep(Ok(())));
     }
+}
+
+fn ignore(_: Result<&Reply<'_>, ErrorCode>, _: &str) -> Result<()> {
+    Ok(())
 }
 
 /// A request that is on its way.

@@ -15,6 +15,7 @@ use once_cell::sync::OnceCell;
 use parking_lot::{Condvar, Mutex, MutexGuard};
 use slab::Slab;
 
+use super::callback::Listener;
 use super::submission::Task;
 use crate::model::{Error, ErrorCode, Result};
 use crate::runtime::{sys, system_error};
@@ -34,6 +35,8 @@ pub(super) struct Queue {
     jobs: VecDeque<Job>,
     /// Every call whose completion has yet to run.
     pub tasks: Slab<Arc<Task>>,
+    /// Every callback that has yet to be dropped.
+    pub listeners: Slab<Listener>,
     /// How many jobs were ever queued, and how many of them are dealt with.
     queued: u64,
     finished: u64,
@@ -153,14 +156,14 @@ impl Dispatcher {
         }
     }
 
-    /// Runs what is left, and completes unfinished submissions with [`ErrorCode::Cancelled`]. No
-    /// callback runs after that. From within one it returns at once, and this happens afterwards.
+    /// Runs what is left, completes unfinished submissions with [`ErrorCode::Cancelled`] and drops all
+    /// callbacks. From within one it returns at once, and this happens afterwards.
     pub fn close(&self) {
         self.inner().shut();
         let (mut queue, own) = (self.queue(), thread::current().id());
         while queue.runner != Some(own) {
             self.inner().progressed.wait_while(&mut queue, |queue| queue.runner.is_some());
-            if queue.jobs.is_empty() && queue.tasks.is_empty() {
+            if queue.jobs.is_empty() && queue.tasks.is_empty() && queue.listeners.is_empty() {
                 let thread = queue.thread.take().filter(|thread| thread.thread().id() != own);
                 drop(queue);
                 return drop(thread.map(JoinHandle::join));
@@ -208,6 +211,7 @@ impl Dispatcher {
                 while inner.wait() {
                     inner.run_pending();
                 }
+                inner.run_pending();
             })?);
         }
         Ok(queue)
@@ -281,7 +285,11 @@ impl Inner {
         }
         if queue.is_closed {
             let left: Vec<_> = queue.tasks.iter().map(|(_, task)| task.clone()).collect();
-            MutexGuard::unlocked(&mut queue, || left.into_iter().for_each(|task| task.give_up()));
+            let listeners = std::mem::take(&mut queue.listeners);
+            MutexGuard::unlocked(&mut queue, || {
+                left.into_iter().for_each(|task| task.give_up());
+                listeners.into_iter().for_each(|(_, listener)| listener.dismiss());
+            });
         }
         self.ring(&mut queue);
         queue.runner = None;

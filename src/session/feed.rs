@@ -119,9 +119,7 @@ impl Follower {
                 "a change feed needs Zoolet, but this server is Apache ZooKeeper, which keeps no \
                  history: use a one-shot or persistent watch"
             }
-            ErrorCode::QuotaExceeded => {
-                "too many watches (maxWatchesPerClient), or calls in flight"
-            }
+            ErrorCode::QuotaExceeded => "too many watches (maxWatchesPerClient)",
             _ => return error_at(code, &self.path),
         };
         Error::new(code, format!("cannot follow {:?}: {message}", self.path))

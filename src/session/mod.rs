@@ -126,7 +126,7 @@ impl Session {
     async fn insist<T>(&self, mut call: impl FnMut() -> Call<T>) -> Result<T> {
         loop {
             match call().await {
-                Err(error) if is_passing(&error) => self.core.connected().await?,
+                Err(error) if is_passing(&error) => self.core.recover().await?,
                 result => return result,
             }
         }
@@ -203,7 +203,7 @@ impl Session {
     /// holds for every later connection too.
     pub fn add_auth(&self, scheme: &str, secret: impl Into<Vec<u8>>) -> Call<()> {
         let (core, secret) = (self.core.clone(), secret.into());
-        if let Err(error) = self.check_size(scheme.len() + secret.len()) {
+        if let Err(error) = self.core.venue.check_size(scheme.len() + secret.len()) {
             return Call::done(Err(error));
         }
         let request =
@@ -242,16 +242,6 @@ impl Session {
     /// As [`Session::close`], but without waiting for callbacks.
     pub fn close_async(&self) -> Call<()> {
         self.core.close()
-    }
-
-    fn check_size(&self, size: usize) -> Result<()> {
-        let limit = self.core.venue.max_request_bytes();
-        if size > limit {
-            let message =
-                format!("the request is {size} bytes, but the limit is {limit} (jute.maxbuffer)");
-            return Err(Error::new(ErrorCode::BadArguments, message));
-        }
-        Ok(())
     }
 }
 

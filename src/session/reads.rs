@@ -96,7 +96,7 @@ impl Session {
             paths.sort_unstable();
             Some(paths)
         };
-        if let Err(error) = check_path(&format!("{prefix}x")) {
+        if let Err(error) = self.core.check_read(&format!("{prefix}x")) {
             return Call::done(Err(error));
         }
         let read = Read { path: prefix.to_owned().into(), query: Query::Ephemerals };
@@ -124,7 +124,7 @@ impl Session {
         let size = paths.iter().map(|path| PART_BYTES + chroot + path.len()).sum::<usize>()
             + 2 * PART_BYTES;
         let checked = paths.iter().try_for_each(|path| check_path(path));
-        if let Err(error) = checked.and_then(|()| self.check_size(size)) {
+        if let Err(error) = checked.and_then(|()| self.core.venue.check_size(size)) {
             return Call::done(Err(error));
         }
         let part = |(answer, path): (&Result<Reply<'_>, ErrorCode>, String)| {

@@ -11,6 +11,10 @@ const WINDOW: usize = 2048;
 /// How often to start again because others are creating or deleting in the same place.
 const ATTEMPTS: usize = 16;
 
+fn with_parents(were_made: bool, error: Error) -> Error {
+    if were_made { error.after("creating parents") } else { error }
+}
+
 impl Session {
     /// As [`Session::create_with`], first creating any missing parent: empty, persistent and with
     /// the same ACL.
@@ -24,8 +28,9 @@ impl Session {
         let (path, data, acl) = (path.to_owned(), data.into(), acl.to_vec());
         self.steps(async move |zk| {
             let create = || zk.create_with(&path, data.clone(), mode, &acl);
-            for _ in 1..ATTEMPTS {
-                if let Some(created) = unless(NoNode, create().await)? {
+            for attempt in 1..ATTEMPTS {
+                let made = unless(NoNode, create().await);
+                if let Some(created) = made.map_err(|error| with_parents(attempt > 1, error))? {
                     return Ok(created);
                 }
                 let parent = path::parent(&path).unwrap_or("/");
@@ -54,8 +59,10 @@ impl Session {
             }
         }
         let create = |path: &&str| self.create_with(path, [], mode, acl);
+        let mut is_begun = false;
         for call in missing.iter().rev().map(create).collect::<Vec<_>>() {
-            unless(NodeExists, call.await)?;
+            let made = unless(NodeExists, call.await);
+            is_begun |= made.map_err(|error| with_parents(is_begun, error))?.is_some();
         }
         Ok(())
     }
@@ -110,13 +117,15 @@ impl Session {
         }
         let path = path.to_owned();
         self.steps(async move |zk| {
-            let mut count = 0;
-            for _ in 1..ATTEMPTS {
-                if unless(NotEmpty, zk.delete_present(&path, &mut count).await)?.is_some() {
-                    return Ok(count);
+            let (mut count, mut attempts) = (0, 1..ATTEMPTS);
+            loop {
+                match zk.delete_present(&path, &mut count).await {
+                    Ok(()) => return Ok(count),
+                    Err(error) if error.code() == NotEmpty && attempts.next().is_some() => {}
+                    Err(error) if count == 0 => return Err(error),
+                    Err(error) => return Err(error.after(&format!("deleting {count} znodes"))),
                 }
             }
-            zk.delete_present(&path, &mut count).await.map(|()| count)
         })
     }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::call::Timers;
 use super::callback::Roster;
 use super::dispatch::Dispatcher;
-use crate::model::{Error, Write};
+use crate::model::{Error, ErrorCode, Result, Write};
 use crate::runtime::{self, Clock, Command, remote};
 use crate::watch::ClientId;
 
@@ -54,6 +54,16 @@ impl Venue {
             Link::Local { max_request_bytes, .. } => *max_request_bytes,
             Link::Remote(remote) => remote.max_request_bytes(),
         }
+    }
+
+    pub(super) fn check_size(&self, size: usize) -> Result<()> {
+        let limit = self.max_request_bytes();
+        if size > limit {
+            let message =
+                format!("the request is {size} bytes, but the limit is {limit} (jute.maxbuffer)");
+            return Err(Error::new(ErrorCode::BadArguments, message));
+        }
+        Ok(())
     }
 
     pub(super) fn chroot_bytes(&self) -> usize {

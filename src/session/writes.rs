@@ -165,7 +165,7 @@ impl Session {
 
     /// A server drops the connection of a client that sends more, so this must never fall short.
     fn check_writes_size(&self, writes: &[Write<'_>]) -> Result<()> {
-        self.check_size(self.core.venue.request_bytes(writes))
+        self.core.venue.check_size(self.core.venue.request_bytes(writes))
     }
 }
 

@@ -109,3 +109,28 @@ fn a_logger_hears_its_own_servers_threads_and_is_dropped_after_them() {
     );
     assert!(lines.iter().all(|line| line.level >= LogLevel::Info));
 }
+
+#[test]
+fn a_dispatcher_that_closes_drops_its_callbacks_itself() {
+    let (at, dispatcher, (callback, events)) = (Venue::local(), Dispatcher::manual(), recorder());
+    let zk = at.session().with_dispatcher(&dispatcher);
+    zk.watch(&at.root, callback).get();
+    dispatcher.close();
+    assert_eq!(events.try_recv().unwrap_err(), Disconnected);
+}
+
+#[test]
+fn a_quiet_feed_that_finds_the_queue_full_loses_nothing() {
+    let (at, dispatcher) = (Venue::local(), Dispatcher::manual());
+    let (zk, (callback, events)) = (at.session().with_dispatcher(&dispatcher), recorder::<Event>());
+    let [busy, quiet] = ["busy", "quiet"].map(|name| at.path(name));
+    zk.create(&busy, "").get();
+    zk.watch(&busy, drop).get();
+    zk.watch(&quiet, callback).get();
+    (0..70).for_each(|_| _ = zk.set(&busy, vec![0; 1_000_000]).get());
+    zk.create(&quiet, "").get();
+    dispatcher.run_pending();
+    zk.sync().get();
+    dispatcher.run_pending();
+    assert_eq!(events.try_recv().unwrap().kind, EventKind::Created);
+}

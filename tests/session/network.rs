@@ -176,3 +176,66 @@ fn credentials_given_beforehand_are_checked_and_kept_out_of_logs() {
     assert!(!format!("{client:?}").contains("secret"));
     assert_eq!(client.auth("unknown", "x").connect().code(), AuthFailed);
 }
+
+#[test]
+fn a_server_with_a_small_limit_is_never_sent_more() {
+    let ensemble =
+        zoolet::testing::Ensemble::start_with(1, &[("jute.maxbuffer", "16384")]).unwrap();
+    let proxy = crate::proxy::Proxy::to(&[ensemble.address(1).unwrap()]);
+    let (zk, (callback, events)) = (connect(&proxy.hosts, LONG), recorder());
+    assert_eq!(zk.get(&format!("/{:020000}", 0)).code(), BadArguments);
+    let paths: Vec<_> = (0..500).map(|n| format!("/{n:050}")).collect();
+    paths.iter().for_each(|path| drop(zk.exists_and_watch(path, callback.clone()).get()));
+    for _ in 0..3 {
+        proxy.cut(Mode::Open);
+        zk.sync().get();
+        zk.connected().get();
+    }
+    zk.create(&paths[499], "").get();
+    assert_eq!(next(&events).path, paths[499]);
+}
+
+#[test]
+fn a_lock_is_released_even_while_the_session_is_flooded() {
+    let at = Venue::remote();
+    let ((proxy, zk), other) = (at.through_proxy(LONG), at.session());
+    let held = Lock::new(&zk, &at.path("lock")).acquire().get();
+    proxy.set(Mode::Frozen);
+    let flood = std::iter::repeat_with(|| zk.set("/none", vec![0; 1_000_000]));
+    assert_eq!({ flood }.find(|call| call.is_immediate()).unwrap().code(), Throttled);
+    drop(held);
+    proxy.set(Mode::Open);
+    until(|| other.children(&at.path("lock")).get().is_empty());
+}
+
+/// As a follower of Apache ZooKeeper does while it is cut off from its leader.
+#[test]
+fn a_server_that_answers_only_reads_and_pings_gives_no_lease() {
+    use std::io::Read;
+    use zoolet::model::{Password, Query, Request, SessionId, Zxid};
+    use zoolet::wire;
+
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let hosts = listener.local_addr().unwrap().to_string();
+    std::thread::spawn(move || {
+        let (mut stream, mut out) = (listener.accept().unwrap().0, Vec::new());
+        let granted = Some((SessionId(1), Password::default(), BRIEF));
+        let reply = wire::ConnectReply { granted, read_only: Some(false), extended: None };
+        wire::encode_connect_reply(&mut out, &reply);
+        let (mut length, mut is_first, mut is_stuck) = ([0; 4], true, false);
+        while stream.read_exact(&mut length).is_ok() {
+            let mut frame = vec![0; u32::from_be_bytes(length) as usize];
+            stream.read_exact(&mut frame).unwrap();
+            if !std::mem::take(&mut is_first) {
+                let (tag, request) = wire::decode_request(&frame).unwrap();
+                is_stuck |= !matches!(request, Request::Read(read) if read.query != Query::Sync);
+                if !is_stuck {
+                    wire::encode_reply(&mut out, &tag, Zxid::ZERO, Err(NoNode));
+                }
+            }
+            stream.write_all(&std::mem::take(&mut out)).unwrap();
+        }
+    });
+    let zk = connect(&hosts, BRIEF);
+    until(|| zk.exists("/a").wait().is_err() && !zk.is_connected());
+}

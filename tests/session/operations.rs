@@ -171,7 +171,12 @@ fn subtrees_are_made_walked_and_deleted(at: &Venue) {
     zk.set_acl(&at.root, &[Acl::anyone(Perms::READ | Perms::DELETE)], -1).get();
     zk.ensure_path(&at.path("top/c")).get();
     assert_eq!((zk.count_descendants(&top).get(), zk.walk(&top).code()), (5006, NoAuth));
-    assert_eq!((zk.delete_all(&top).get(), zk.delete_all(&top).get()), (5007, 0));
+    zk.set_acl(&at.path("top/b"), &[Acl::anyone(Perms::READ | Perms::ADMIN)], -1).get();
+    let error = zk.delete_all(&top).wait().unwrap_err();
+    assert!(error.is_outcome_unknown() && error.to_string().contains("after deleting"), "{error}");
+    zk.set_acl(&at.path("top/b"), zk.default_acl(), -1).get();
+    let left = zk.count_descendants(&top).get() + 1;
+    assert_eq!((zk.delete_all(&top).get(), zk.delete_all(&top).get()), (left, 0));
     assert_eq!((zk.walk(&top).code(), zk.delete_all("/").code()), (NoNode, BadArguments));
     assert_eq!(sorted(zk.children(&at.root).get()), [""; 0]);
 }

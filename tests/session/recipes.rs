@@ -260,3 +260,38 @@ fn a_group_follows_its_members(at: &Venue) {
     a.close();
     assert_eq!(data(change), ["b"]);
 }
+
+#[test]
+fn a_holder_that_can_have_no_more_watches_keeps_its_lock_and_hears_of_its_loss() {
+    let ensemble =
+        zoolet::testing::Ensemble::start_with(1, &[("maxWatchesPerClient", "1")]).unwrap();
+    let zk = ensemble.server(1).unwrap().session().unwrap();
+    zk.watch("/other", drop).get();
+    let held = Lock::new(&zk, "/lock").acquire().get();
+    let lost = held.lost().stuck();
+    zk.delete(held.path()).get();
+    lost.get();
+}
+
+#[test]
+fn lowering_a_barrier_whose_reply_is_lost_leaves_the_next_one_alone() {
+    let at = Venue::remote();
+    let ((proxy, zk), other, path) =
+        (at.through_proxy(crate::venue::LONG), at.session(), at.path("a"));
+    Barrier::new(&other, &path).raise().get();
+    let mut lowering = Barrier::new(&zk, &path).lower();
+    // One step at a time, so that only the reply to the delete is lost.
+    for _ in 0..2 {
+        proxy.set(crate::proxy::Mode::Frozen);
+        assert!(lowering.wait_for(Duration::ZERO).is_none());
+        proxy.set(crate::proxy::Mode::Open);
+        zk.sync().get();
+    }
+    proxy.set(crate::proxy::Mode::LosesReplies);
+    let lowering = lowering.stuck();
+    until(|| other.exists(&path).get().is_none());
+    Barrier::new(&other, &path).raise().get();
+    proxy.cut(crate::proxy::Mode::Open);
+    lowering.get();
+    assert!(other.exists(&path).get().is_some());
+}

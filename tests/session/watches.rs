@@ -92,7 +92,9 @@ fn an_event_comes_before_the_result_that_shows_its_change(at: &Venue) {
     for _ in 0..200 {
         let mut note = note.clone();
         let done = move |stat: zoolet::Result<zoolet::Stat>| note(Some(stat.unwrap().version));
-        zk.dispatcher().submit(|| zk.set(&at.root, ""), done).unwrap();
+        zk.dispatcher()
+            .submit(|| zk.set(&at.root, "").timeout(crate::venue::PATIENCE), done)
+            .unwrap();
     }
     let mut events = 0;
     for version in 1..=200 {

@@ -25,9 +25,9 @@ pub(super) struct Conversation {
     last_xid: i32,
     sent: VecDeque<Sent>,
     auths: VecDeque<Sent>,
-    /// When the latest request that has its answer was sent. The session was alive after that.
+    /// When the latest proof that has its answer was sent. The session was alive after that.
     pub confirmed: Tick,
-    pub last_sent: Tick,
+    pub last_proof_sent: Tick,
     /// Watches and feeds have heard of all up to here.
     pub replied: Zxid,
     /// The latest zxid of any kind, which no later server may be behind.
@@ -40,7 +40,7 @@ pub(super) struct Conversation {
 
 impl Conversation {
     pub fn new(is_extended: bool, confirmed: Tick) -> Self {
-        Self { is_extended, confirmed, last_sent: confirmed, ..Self::default() }
+        Self { is_extended, confirmed, last_proof_sent: confirmed, ..Self::default() }
     }
 
     pub fn send(&mut self, errand: Errand, chroot: &Chroot, now: Tick) {
@@ -62,15 +62,24 @@ impl Conversation {
         match encoded {
             Ok(tag) if xid == AUTH_XID => self.auths.push_back(Sent { tag, at: now, errand }),
             Ok(tag) => {
+                if self.is_proof(&errand.0) {
+                    self.last_proof_sent = now;
+                }
                 self.sent.push_back(Sent { tag, at: now, errand });
-                self.last_sent = now;
             }
             Err(code) => errand.1.complete(Err(code)),
         }
     }
 
+    /// Whether an answer to `request` shows that the leader is keeping the session. A follower of
+    /// Apache ZooKeeper goes on answering reads and pings for a while after it is cut off.
+    fn is_proof(&self, request: &Request<'_>) -> bool {
+        self.is_extended || !matches!(request, Request::Read(read) if read.query != Query::Sync)
+    }
+
     pub fn ping(&mut self, chroot: &Chroot, now: Tick) {
-        let ping = Request::Read(Read { path: "/".into(), query: Query::Ping });
+        let query = if self.is_extended { Query::Ping } else { Query::Sync };
+        let ping = Request::Read(Read { path: "/".into(), query });
         self.send((ping, Box::new(Unheeded)), chroot, now);
     }
 
@@ -111,8 +120,11 @@ impl Conversation {
             }
             (auth @ Request::Auth { .. }, Ok(_)) => self.proved.push(auth),
             (Request::Auth { .. }, _) | (_, Err(ErrorCode::SessionMoved)) => {}
-            (_, result) => {
-                (self.confirmed, self.replied) = (at, self.replied.max(zxid));
+            (request, result) => {
+                self.replied = self.replied.max(zxid);
+                if self.is_proof(&request) {
+                    self.confirmed = at;
+                }
                 if let Ok(reply) = result
                     && !chroot.is_none()
                 {
@@ -125,8 +137,8 @@ impl Conversation {
     }
 
     /// The connection is lost. Fails the writes that were under way, with the reads before them,
-    /// and gives back what can simply be sent again.
-    pub fn abandon(mut self) -> Vec<Errand> {
+    /// and gives back what can simply be sent again, if it `may_resend`.
+    pub fn abandon(mut self, may_resend: bool) -> Vec<Errand> {
         let is_write = |sent: &Sent| !matches!(sent.errand.0, Request::Read(_) | Request::Close);
         let lost = self.sent.iter().rposition(is_write).map_or(0, |last| last + 1);
         let mut again: Vec<_> = self.auths.drain(..).map(|sent| sent.errand).collect();
@@ -137,7 +149,9 @@ impl Conversation {
                 Request::Read(Read { query: Query::Ping | Query::SetWatches(_), .. }) => {
                     errand.1.complete(Err(ErrorCode::ConnectionLoss));
                 }
-                _ if place < lost => errand.1.complete(Err(ErrorCode::ConnectionLoss)),
+                _ if place < lost || !may_resend => {
+                    errand.1.complete(Err(ErrorCode::ConnectionLoss))
+                }
                 _ => again.push(errand),
             }
         }

@@ -30,6 +30,10 @@ const OUTPUT_BYTES: usize = 256 << 10;
 const READ_BYTES: usize = 64 << 10;
 /// The longest reply. Memory grows with what arrives, not with the length claimed.
 const MAX_REPLY_BYTES: usize = 1 << 30;
+/// After so many connections in a row that lasted no longer, what was under way is not sent again:
+/// it may be the reason.
+const BRIEF_CONNECTIONS: u32 = 5;
+const BRIEF: Duration = Duration::from_millis(500);
 /// How long a session that is closing looks for a server to tell.
 const CLOSING_PATIENCE: Duration = Duration::from_secs(1);
 
@@ -172,6 +176,8 @@ struct Carrier {
     credentials: Vec<Request<'static>>,
     /// While there is no connection, calls wait until then and no longer.
     lease: Tick,
+    /// How many in a row have been short-lived.
+    brief_connections: u32,
     end: ErrorCode,
 }
 
@@ -188,6 +194,7 @@ async fn carry(options: Options, mut requests: Requests, findings: Arc<Findings>
         connect,
         credentials: Vec::new(),
         lease: Tick(0),
+        brief_connections: 0,
         end,
     };
     carrier.end = loop {
@@ -240,6 +247,8 @@ impl Carrier {
         let limit = reply.extended.unwrap_or(self.options.max_request_bytes);
         self.findings.max_request_bytes.store(limit, Ordering::Relaxed);
         let mut talk = Conversation::new(reply.extended.is_some(), asked_at);
+        // The host has dropped its lease, though this may be the same one.
+        self.lease = Tick(0);
         self.renew_lease(&talk);
         for auth in &self.credentials {
             talk.send((auth.clone(), Box::new(Unheeded)), &self.options.target.chroot, asked_at);
@@ -258,7 +267,11 @@ impl Carrier {
             tracing::info!("session {session} lost its connection to {address}: {error}");
             self.host.suspended(talk.replied);
         }
-        self.requests.put_first(talk.abandon());
+        let was_brief = self.clock.tick().since(asked_at) < BRIEF;
+        self.brief_connections = if was_brief { self.brief_connections + 1 } else { 0 };
+        let is_hopeless = self.brief_connections >= BRIEF_CONNECTIONS;
+        self.requests.put_first(talk.abandon(!is_hopeless));
+        let end = end.or((is_hopeless && self.requests.is_closing).then_some(ErrorCode::Closed));
         end
     }
 
@@ -293,11 +306,11 @@ impl Carrier {
             {
                 talk.send(errand, chroot, now);
             }
-            if now >= talk.last_sent + ping_interval {
+            if now >= talk.last_proof_sent + ping_interval {
                 talk.ping(chroot, now);
             }
             if alarm.is_elapsed() {
-                let due = (talk.last_sent + ping_interval).min(last_heard + patience);
+                let due = (talk.last_proof_sent + ping_interval).min(last_heard + patience);
                 alarm.as_mut().reset(self.clock.instant(due).into());
             }
             input.reserve(READ_BYTES);

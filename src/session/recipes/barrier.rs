@@ -43,7 +43,22 @@ impl Barrier {
     pub fn lower(&self) -> Call<()> {
         let path = self.path.clone();
         self.zk.steps(async move |zk| {
-            unless(ErrorCode::NoNode, zk.insist(|| zk.delete(&path)).await).map(drop)
+            zk.insist(|| zk.sync()).await?;
+            let raised = || async {
+                Ok::<_, Error>(zk.insist(|| zk.exists(&path)).await?.map(|stat| stat.czxid))
+            };
+            let Some(first) = raised().await? else { return Ok(()) };
+            loop {
+                let error = match unless(ErrorCode::NoNode, zk.delete(&path).await) {
+                    Err(error) if is_passing(&error) => error,
+                    result => return result.map(drop),
+                };
+                // If it was lowered after all, someone may have raised it again.
+                let now = async { zk.insist(|| zk.sync()).await.and(raised().await) };
+                if now.await.map_err(|_| error)? != Some(first) {
+                    return Ok(());
+                }
+            }
         })
     }
 
@@ -100,6 +115,7 @@ impl Rendezvous {
                     Err(error) if error.code() != ErrorCode::NoNode && !is_passing(&error) => {
                         return Err(error);
                     }
+                    Err(error) if is_passing(&error) => zk.core.recover().await?,
                     _ => {}
                 }
             }

@@ -92,7 +92,7 @@ impl Queue {
                     match zk.make_path(path, *mode, zk.default_acl()).await {
                         // A container above may just have been reaped.
                         Err(error) if error.code() == NoNode && zk.has_root().await? => {}
-                        Err(error) if is_passing(&error) => zk.core.connected().await?,
+                        Err(error) if is_passing(&error) => zk.core.recover().await?,
                         made => made?,
                     }
                 }

@@ -1,4 +1,5 @@
 use std::fmt;
+use std::time::Duration;
 
 use futures_lite::future;
 use parking_lot::Mutex;
@@ -6,7 +7,9 @@ use tokio_util::sync::CancellationToken;
 
 use super::claim::{Claim, watch_existence};
 use crate::model::{ANY_VERSION, Result};
-use crate::session::{Call, Op, Session};
+use crate::session::{Call, EventKind, Op, Session};
+
+const POLL_INTERVAL: Duration = Duration::from_millis(250);
 
 /// A lock, a leadership, a semaphore's permit or a place in a group. Dropping it releases it.
 ///
@@ -89,14 +92,24 @@ impl Drop for Held {
     }
 }
 
-/// A znode that cannot be watched counts as deleted, since nobody would hear if it were.
+/// Or the end of the session.
 async fn await_deletion(zk: &Session, path: &str) {
-    while let Ok((Some(_), change)) = watch_existence(zk, path).await
-        && change
-            .receive()
-            .await
-            .is_ok_and(|event| event.kind == crate::session::EventKind::Changed)
-    {}
+    loop {
+        let is_there = match watch_existence(zk, path).await {
+            Ok((None, _)) => false,
+            Ok((Some(_), change)) => {
+                change.receive().await.is_ok_and(|event| event.kind != EventKind::Deleted)
+            }
+            // With no watch to be had, it is looked at now and then.
+            Err(_) => {
+                tokio::time::sleep(POLL_INTERVAL).await;
+                zk.core.check_alive().is_ok() && zk.exists(path).await != Ok(None)
+            }
+        };
+        if !is_there {
+            return;
+        }
+    }
 }
 
 async fn await_lapse(zk: &Session, number: u64) {
