@@ -147,7 +147,14 @@ impl Server {
     /// Ends a session as its timeout would, whichever server it is with. That frees its locks, so
     /// unless its writes are fenced, be sure that its program has stopped.
     pub fn expire_session(&self, session: SessionId) -> Result<()> {
-        self.super_session()?.expire(session).wait()
+        let own = self.super_session()?;
+        if self.engine.shared.inspect().tree.session(session).is_none() {
+            return Err(Error::new(
+                ErrorCode::UnknownSession,
+                format!("there is no session {session}"),
+            ));
+        }
+        own.expire(session).wait()
     }
 
     #[cfg(feature = "testing")]

@@ -50,6 +50,8 @@ pub(super) struct Client<T> {
     pub channel: Channel,
     pub stage: Stage,
     pub connect: Connect,
+    /// The timeout that it asked for, which `connect` has within this server's limits.
+    pub asked_timeout: Duration,
     pub credentials: Credentials,
     pub attachment: Attachment,
     pub writes_sent: u64,
@@ -74,6 +76,7 @@ impl<T> Client<T> {
             channel,
             stage: Stage::Checking,
             connect,
+            asked_timeout: connect.timeout,
             credentials,
             attachment: Attachment::default(),
             writes_sent: 0,

@@ -77,11 +77,13 @@ impl<T> Front<T> {
         state: &State,
     ) {
         let (least, most) = self.session_timeouts;
-        connect.timeout = connect.timeout.clamp(least, most);
+
         if connect.session == SessionId::NONE {
             self.random.fill_bytes(&mut connect.password.0);
         }
-        self.clients.insert(id, Client::new(id, channel, connect, credentials));
+        let mut client = Client::new(id, channel, connect, credentials);
+        client.connect.timeout = connect.timeout.clamp(least, most);
+        self.clients.insert(id, client);
         self.begin_attaching(id, state);
     }
 
@@ -89,6 +91,11 @@ impl<T> Front<T> {
         let Some(client) = self.clients.get_mut(&id) else { return };
         client.waiting_since = self.now;
         if refusal(&client.connect, state).is_none() {
+            // The client may be relying on what another server granted, as a lock's holder is.
+            if let Some(record) = state.tree.session(client.connect.session) {
+                let kept = record.timeout.min(client.asked_timeout);
+                client.connect.timeout = client.connect.timeout.max(kept);
+            }
             client.stage = Stage::Attaching;
             client.attachment = Attachment(self.random.next_u64());
             self.attaching.insert((client.connect.session, client.attachment), id);

@@ -17,7 +17,8 @@ use crate::model::{Error, ErrorCode, Result};
 /// An operation that is under way, or done: `.await` it, on any executor, or [`Call::wait`] for it.
 ///
 /// One of ZooKeeper's own operations starts when the call is made, so a session's calls take effect
-/// in the order in which they were made, and many can be in flight. Dropping it does not cancel it.
+/// in the order in which they were made, and many can be in flight. Dropping it does not cancel it,
+/// though a watch that it was to set is taken off again.
 ///
 /// One of several steps, such as a recursive delete or a recipe's, runs only while it is waited
 /// for, on the waiting thread. Dropping it cancels the steps that are left, and takes it out of any
@@ -27,9 +28,21 @@ pub struct Call<T>(Progress<T>);
 
 enum Progress<T> {
     Done(Option<Result<T>>),
-    /// With the task that times it out, if there is one.
-    Pending(Arc<Slot<T>>, Option<AbortOnDropHandle<()>>),
+    Pending(Arc<Slot<T>>, Option<Box<Extras>>),
     Steps(Pin<Box<dyn Future<Output = Result<T>> + Send>>, Timers),
+}
+
+#[derive(Default)]
+struct Extras {
+    timer: Option<AbortOnDropHandle<()>>,
+    /// For when the caller gives up before it has had the result.
+    undo: Option<Box<dyn FnOnce() + Send>>,
+}
+
+impl Drop for Extras {
+    fn drop(&mut self) {
+        self.undo.take().into_iter().for_each(|undo| undo());
+    }
 }
 
 struct Slot<T> {
@@ -148,25 +161,28 @@ impl<T> Call<T> {
     }
 
     pub(crate) fn or_after(
-        self,
+        mut self,
         timeout: Duration,
         error: impl FnOnce() -> Error + Send + 'static,
     ) -> Self
     where
         T: Send + 'static,
     {
-        let timers = match &self.0 {
+        let timers = match &mut self.0 {
             Progress::Done(_) => return self,
             // It stays what it is, so that a dispatcher still gives results in their order.
-            Progress::Pending(slot, None) => {
-                let (slot, waiting) = (slot.clone(), slot.clone());
+            Progress::Pending(slot, extras)
+                if extras.as_ref().is_none_or(|it| it.timer.is_none()) =>
+            {
+                let waiting = slot.clone();
                 let timer = slot.timers.0.spawn(async move {
                     tokio::time::sleep(timeout).await;
                     waiting.fill(Err(error()));
                 });
-                return Self(Progress::Pending(slot, Some(AbortOnDropHandle::new(timer))));
+                extras.get_or_insert_default().timer = Some(AbortOnDropHandle::new(timer));
+                return self;
             }
-            Progress::Pending(slot, Some(_)) => slot.timers.clone(),
+            Progress::Pending(slot, _) => slot.timers.clone(),
             Progress::Steps(_, timers) => timers.clone(),
         };
         let start = Instant::now();
@@ -177,6 +193,14 @@ impl<T> Call<T> {
                 Err(error())
             }),
         )
+    }
+
+    /// Has `undo` called if this is dropped, or times out, while it is under way.
+    pub(super) fn undone_by(mut self, undo: impl FnOnce() + Send + 'static) -> Self {
+        if let Progress::Pending(_, extras) = &mut self.0 {
+            extras.get_or_insert_default().undo = Some(Box::new(undo));
+        }
+        self
     }
 
     /// Arranges for `waker` to be woken by the result. False if it must be polled first.
@@ -201,7 +225,7 @@ impl<T> Call<T> {
 
 #[cold]
 fn timed_out(timeout: Duration) -> Error {
-    let message = format!("no result in {timeout:?}; a write may or may not have happened");
+    let message = format!("no result in {timeout:?}; if it was a write, that may yet happen");
     Error::new(ErrorCode::OperationTimeout, message)
 }
 
@@ -214,8 +238,13 @@ impl<T> Future for Call<T> {
         let result = match &mut self.0 {
             Progress::Done(_) => return Poll::Ready(self.take()),
             Progress::Steps(steps, _) => std::task::ready!(steps.as_mut().poll(context)),
-            Progress::Pending(slot, _) => match &mut *slot.state.lock() {
-                (result @ Some(_), _) => result.take().expect("it is there"),
+            Progress::Pending(slot, extras) => match &mut *slot.state.lock() {
+                (result @ Some(_), _) => {
+                    if let (Some(Ok(_)), Some(extras)) = (&result, extras) {
+                        extras.undo = None;
+                    }
+                    result.take().expect("it is there")
+                }
                 (None, waiting) => {
                     *waiting = Some(context.waker().clone());
                     return Poll::Pending;

@@ -68,6 +68,7 @@ pub(super) struct Tenure {
 struct Life {
     state: SessionState,
     tenure: Tenure,
+    timeout: Duration,
     audience: Audience<SessionState>,
     closing: Vec<Promise<()>>,
 }
@@ -122,6 +123,10 @@ impl Core {
 
     pub fn state(&self) -> SessionState {
         self.life.lock().state
+    }
+
+    pub fn timeout(&self) -> Duration {
+        self.life.lock().timeout
     }
 
     /// `None` if it may have expired.
@@ -331,6 +336,7 @@ impl Core {
 impl Host for Core {
     fn attached(self: Arc<Self>, grant: Grant) -> Vec<Errand> {
         let _ = self.grant.set(grant);
+        self.life.lock().timeout = grant.timeout;
         let restore = |held| {
             let core = self.clone();
             let read = Read { path: "/".into(), query: Query::SetWatches(Box::new(held)) };
@@ -357,10 +363,10 @@ impl Host for Core {
         let mut life = self.life.lock();
         let has_lapsed = self.venue.clock.tick() >= life.tenure.until;
         life.tenure.number += u64::from(has_lapsed);
-        life.tenure.until = life.tenure.until.max(until);
+        let has_shrunk = std::mem::replace(&mut life.tenure.until, until) > until;
         let was_suspended = self.lease.swap(until.0, AcqRel) == 0;
         drop(life);
-        if has_lapsed || was_suspended {
+        if has_lapsed || has_shrunk || was_suspended {
             self.news.notify_waiters();
         }
     }

@@ -112,18 +112,19 @@ impl Follower {
         place.is_over = true;
         self.send(FeedStep::End, Box::new(Unheeded));
     }
+}
 
-    pub fn error(&self, code: ErrorCode) -> Error {
-        let message = match code {
-            ErrorCode::Unimplemented => {
-                "a change feed needs Zoolet, but this server is Apache ZooKeeper, which keeps no \
-                 history: use a one-shot or persistent watch"
-            }
-            ErrorCode::QuotaExceeded => "too many watches (maxWatchesPerClient)",
-            _ => return error_at(code, &self.path),
-        };
-        Error::new(code, format!("cannot follow {:?}: {message}", self.path))
-    }
+/// Why a watch or feed could not be set.
+pub(super) fn refusal(code: ErrorCode, path: &str) -> Error {
+    let why = match code {
+        ErrorCode::Unimplemented => {
+            "a change feed needs Zoolet, but this server is Apache ZooKeeper, which keeps no \
+             history: use a one-shot or persistent watch"
+        }
+        ErrorCode::QuotaExceeded => "the session has too many watches (maxWatchesPerClient)",
+        _ => return error_at(code, path),
+    };
+    Error::new(code, format!("cannot watch {path:?}: {why}"))
 }
 
 struct Answer(Arc<Follower>);
@@ -148,7 +149,7 @@ impl Completion for Answer {
                 feed.resume();
             }
             _ => {
-                let error = feed.error(code);
+                let error = refusal(code, &feed.path);
                 tracing::warn!("{error}");
                 feed.core.upgrade().inspect(|core| core.forget_watch(feed.id, &feed.path));
                 feed.outlet.end(&feed.path, error);

@@ -139,7 +139,7 @@ impl Session {
 
     /// As granted: within the server's limits.
     pub fn timeout(&self) -> Duration {
-        self.core.grant.get().map_or(Duration::ZERO, |grant| grant.timeout)
+        self.core.timeout()
     }
 
     pub fn state(&self) -> SessionState {

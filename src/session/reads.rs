@@ -96,6 +96,7 @@ impl Session {
             paths.sort_unstable();
             Some(paths)
         };
+        let prefix = if prefix.is_empty() { "/" } else { prefix };
         if let Err(error) = self.core.check_read(&format!("{prefix}x")) {
             return Call::done(Err(error));
         }

@@ -100,7 +100,13 @@ impl Dispatcher {
         let mut parts = Some((call, done));
         *work = Some(Box::new(move |context| {
             let Some((call, _)) = &mut parts else { return true };
-            let result = match context.map(|context| Pin::new(call).poll(context)) {
+            let poll = |context| {
+                // The steps may include the program's code, as an update's do.
+                let mut outcome = Poll::Ready(Err(ErrorCode::SystemError.into()));
+                shielded(|| outcome = Pin::new(call).poll(context));
+                outcome
+            };
+            let result = match context.map(poll) {
                 Some(Poll::Pending) => return false,
                 Some(Poll::Ready(result)) => result,
                 None => Err(ErrorCode::Cancelled.into()),

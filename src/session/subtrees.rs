@@ -105,13 +105,17 @@ impl Session {
             names.sort_unstable();
             unasked.extend(names.iter().map(|name| child_of(&path, name)));
             found.push((path, stat));
+            // Local reads never wait, but a timeout and other tasks must get their turn.
+            if found.len().is_multiple_of(WINDOW) {
+                futures_lite::future::yield_now().await;
+            }
         }
     }
 
     /// Deletes the znode at `path`, if there is one, and all below it, and says how many that was.
     /// It is not one transaction: after an error, part may be gone.
     pub fn delete_all(&self, path: &str) -> Call<usize> {
-        if matches!(path, "/" | "/zookeeper") {
+        if path == "/" || path == "/zookeeper" && self.core.venue.chroot_bytes() == 0 {
             let message = format!("{path:?} cannot be deleted, so nothing below it was");
             return Call::done(Err(Error::new(ErrorCode::BadArguments, message)));
         }

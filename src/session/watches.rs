@@ -7,7 +7,7 @@ use std::task::{Context, Poll, Waker};
 
 use super::armed::Standing;
 use super::core::{Core, Finish};
-use super::feed::Follower;
+use super::feed::{Follower, refusal};
 use super::outlet::{Outlet, Stream};
 use super::{Call, Event, Session, UNEXPECTED, check_path, picking, reads};
 use crate::model::{ErrorCode, FeedId, FeedStep, Query, Reply, Result, Stat, WatchKinds, Zxid};
@@ -102,6 +102,12 @@ impl Watch {
 
     pub fn path(&self) -> &str {
         &self.path
+    }
+
+    /// As [`Watch::cancel`], but without waiting for the callback.
+    fn take_off(&self) {
+        self.core.forget_watch(self.id, &self.path);
+        self.outlet.end(&self.path, ErrorCode::Closed.into());
     }
 }
 
@@ -269,16 +275,18 @@ impl Session {
         let core = self.core.clone();
         let (feed, query) = Follower::new(&core, path.clone(), recursive, start, outlet.clone());
         core.feeds.lock().insert(feed.id, feed.clone());
+        let watch = Watch { core: core.clone(), id: feed.id, path: path.as_str().into(), outlet };
+        let unwanted = watch.clone();
         let finish = move |answer: Result<&Reply<'_>, ErrorCode>, path: &str| {
             if let Ok(Reply::Page(page)) = answer {
                 feed.take_answer(page);
-                return Ok(wrap(Watch { core, id: feed.id, path: path.into(), outlet }));
+                return Ok(wrap(watch));
             }
             core.feeds.lock().remove(&feed.id);
-            outlet.end(path, ErrorCode::Closed.into());
-            Err(feed.error(answer.err().unwrap_or(UNEXPECTED)))
+            feed.outlet.end(path, ErrorCode::Closed.into());
+            Err(refusal(answer.err().unwrap_or(UNEXPECTED), path))
         };
-        self.core.read(&path, query, finish)
+        self.core.read(&path, query, finish).undone_by(move || unwanted.take_off())
     }
 
     fn arm_callback<T: Send + 'static>(
@@ -309,21 +317,23 @@ impl Session {
         };
         let (core, id) = (self.core.clone(), self.core.new_watch_id());
         core.armed.lock().add(id, path, kind, outlet.clone());
+        let watch = Watch { core: core.clone(), id, path: path.into(), outlet };
+        let unwanted = watch.clone();
         let finish = move |answer: Result<&Reply<'_>, ErrorCode>, path: &str| {
             let standing = if answer.is_ok() { Standing::Armed } else { Standing::Absent };
             match finish(answer, path) {
                 Ok(found) => {
                     core.armed.lock().confirm(id, path, standing);
-                    Ok(wrap(found, Watch { core, id, path: path.into(), outlet }))
+                    Ok(wrap(found, watch))
                 }
                 Err(error) => {
                     core.armed.lock().remove(id, path);
-                    outlet.end(path, ErrorCode::Closed.into());
-                    Err(error)
+                    watch.outlet.end(path, ErrorCode::Closed.into());
+                    Err(answer.err().map_or(error, |code| refusal(code, path)))
                 }
             }
         };
-        self.core.read(path, query, finish)
+        self.core.read(path, query, finish).undone_by(move || unwanted.take_off())
     }
 }
 

@@ -138,7 +138,13 @@ impl Session {
         from_version: Option<Zxid>,
     ) -> Call<(Vec<u8>, Stat)> {
         let change = Reconfig { from_version, ..Reconfig::of(joining, leaving) };
-        self.core.submit(String::new(), Request::Reconfig(Box::new(change)), picking(reads::data))
+        let finish = |answer: Result<&Reply<'_>, ErrorCode>, path: &str| match answer {
+            Err(code @ ErrorCode::Unimplemented) => {
+                Err(Error::new(code, "a lone server has no members to change"))
+            }
+            _ => picking(reads::data)(answer, path),
+        };
+        self.core.submit(String::new(), Request::Reconfig(Box::new(change)), finish)
     }
 
     pub(crate) fn expire(&self, other: SessionId) -> Call<()> {

@@ -21,7 +21,7 @@ fn hosts(addresses: &[SocketAddr]) -> String {
 
 #[test]
 fn a_watcher_whose_server_is_killed_twice_sees_each_value_once_and_in_order() {
-    // A server that gets a snapshot has no history before it, so these must keep their journals.
+    // Snapshots as rare as by default: a server that is sent one has no history before it.
     let mut ensemble = Ensemble::start_with(3, "snapSizeLimitInKb=1000000\n");
     let addresses = ensemble.client_addresses();
     let writer = connect(&hosts(&addresses[2..]), PATIENCE);

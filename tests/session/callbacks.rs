@@ -134,3 +134,12 @@ fn a_quiet_feed_that_finds_the_queue_full_loses_nothing() {
     dispatcher.run_pending();
     assert_eq!(events.try_recv().unwrap().kind, EventKind::Created);
 }
+
+#[test]
+fn a_submission_completes_even_if_the_programs_step_panics() {
+    let (at, (done, results)) = (Venue::local(), recorder());
+    let zk = at.session();
+    let update = || zk.update(&at.root, |_| std::panic::resume_unwind(Box::new(())));
+    zk.dispatcher().submit(update, done).unwrap();
+    assert_eq!(next(&results).unwrap_err().code(), zoolet::ErrorCode::SystemError);
+}

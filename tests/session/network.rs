@@ -239,3 +239,31 @@ fn a_server_that_answers_only_reads_and_pings_gives_no_lease() {
     let zk = connect(&hosts, BRIEF);
     until(|| zk.exists("/a").wait().is_err() && !zk.is_connected());
 }
+
+#[test]
+fn a_watch_that_times_out_is_not_left_armed() {
+    let at = Venue::remote();
+    let ((proxy, zk), (callback, events)) = (at.through_proxy(LONG), recorder());
+    proxy.set(Mode::Frozen);
+    let moment = Duration::from_millis(1);
+    assert_eq!(zk.watch(&at.root, callback.clone()).timeout(moment).code(), OperationTimeout);
+    assert!(zk.get_and_watch(&at.root, callback).wait_timeout(moment).is_err());
+    proxy.set(Mode::Open);
+    zk.set(&at.root, "").get();
+    assert_eq!(heard(&events), []);
+}
+
+#[test]
+fn a_session_keeps_its_timeout_on_a_server_that_would_grant_less() {
+    let scratch = tempfile::tempdir().unwrap();
+    let ensemble = zoolet::testing::Ensemble::start(1).unwrap();
+    // Only for a port that stays free.
+    ensemble.stop(1).unwrap();
+    let config = zoolet::Config::new(scratch.path()).listen(ensemble.hosts());
+    let first = zoolet::Server::start(&config).unwrap();
+    let zk = connect(&ensemble.hosts(), LONG);
+    drop(first);
+    let _second = zoolet::Server::start(&config.with("maxSessionTimeout", 7000)).unwrap();
+    zk.sync().get();
+    assert_eq!((zk.timeout(), connect(&ensemble.hosts(), LONG).timeout().as_secs()), (LONG, 7));
+}

@@ -256,9 +256,9 @@ fn a_group_follows_its_members(at: &Venue) {
     assert_eq!(data(change), ["a"]);
     let _second = group.join("b").get();
     assert_eq!([data(group.members()), data(group.changed())], [["a", "b"]; 2]);
-    let change = group.changed().stuck();
+    let changes = [group.changed().stuck(), group.clone().changed().stuck()];
     a.close();
-    assert_eq!(data(change), ["b"]);
+    assert_eq!(changes.map(data), [["b"]; 2]);
 }
 
 #[test]

@@ -21,14 +21,25 @@ use crate::session::{Call, Session};
 /// // Lead until `leadership.lost()` completes, then release it and stand again.
 /// # Ok::<(), zoolet::Error>(())
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub struct Election {
     lock: Lock,
     /// What [`Election::changed`] last gave.
     known: Arc<Mutex<Option<Option<Participant>>>>,
 }
 
+/// A clone follows changes by itself, from where the original stood.
+impl Clone for Election {
+    fn clone(&self) -> Self {
+        Self { known: Arc::new(Mutex::new(self.known.lock().clone())), ..self.share() }
+    }
+}
+
 impl Election {
+    fn share(&self) -> Self {
+        Self { lock: self.lock.clone(), known: self.known.clone() }
+    }
+
     pub fn new(session: &Session, path: &str) -> Self {
         Self { lock: Lock::new(session, path), known: Arc::default() }
     }
@@ -39,14 +50,14 @@ impl Election {
     }
 
     pub fn leader(&self) -> Call<Option<Participant>> {
-        let this = self.clone();
+        let this = self.share();
         self.lock.queue.zk.steps(async move |_| this.find_leader().await)
     }
 
     /// The first time, as [`Election::leader`]. After that it waits until there is another leader,
     /// or none, than it last gave.
     pub fn changed(&self) -> Call<Option<Participant>> {
-        let this = self.clone();
+        let this = self.share();
         self.lock.queue.zk.steps(async move |zk| {
             let queue = &this.lock.queue;
             loop {

@@ -43,14 +43,25 @@ impl Participant {
 /// assert_eq!(workers.changed().wait()?, []);
 /// # Ok::<(), zoolet::Error>(())
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub struct Group {
     queue: Queue,
     /// What [`Group::changed`] last gave.
     known: Arc<Mutex<Option<Vec<Participant>>>>,
 }
 
+/// A clone follows changes by itself, from where the original stood.
+impl Clone for Group {
+    fn clone(&self) -> Self {
+        Self { known: Arc::new(Mutex::new(self.known.lock().clone())), ..self.share() }
+    }
+}
+
 impl Group {
+    fn share(&self) -> Self {
+        Self { queue: self.queue.clone(), known: self.known.clone() }
+    }
+
     pub fn new(session: &Session, path: &str) -> Self {
         Self { queue: Queue::new(session, path), known: Arc::default() }
     }
@@ -63,14 +74,14 @@ impl Group {
 
     /// In the order of joining.
     pub fn members(&self) -> Call<Vec<Participant>> {
-        let this = self.clone();
+        let this = self.share();
         self.queue.zk.steps(async move |_| this.read(this.queue.names().await?).await)
     }
 
     /// The first time, as [`Group::members`]. After that it waits until they differ from what it
     /// last gave.
     pub fn changed(&self) -> Call<Vec<Participant>> {
-        let this = self.clone();
+        let this = self.share();
         self.queue.zk.steps(async move |_| {
             loop {
                 let (names, change) = this.queue.watch_names().await?;

@@ -113,8 +113,12 @@ async fn await_deletion(zk: &Session, path: &str) {
 }
 
 async fn await_lapse(zk: &Session, number: u64) {
-    while let Some(tenure) = zk.core.tenure().filter(|tenure| tenure.number == number) {
-        tokio::time::sleep(tenure.until.since(zk.core.venue.clock.tick())).await;
+    loop {
+        let news = zk.core.news.notified();
+        let Some(tenure) = zk.core.tenure().filter(|tenure| tenure.number == number) else {
+            return;
+        };
+        future::or(news, tokio::time::sleep(tenure.until.since(zk.core.venue.clock.tick()))).await;
     }
 }
 

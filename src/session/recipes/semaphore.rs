@@ -43,16 +43,15 @@ impl Semaphore {
                 if place < this.permits {
                     return this.hold(claim, place + 1 < names.len()).await;
                 }
-                if place == this.permits {
-                    // The first waiter watches the holders; each other one, the waiter ahead.
-                    let (names, change) = this.queue.watch_names().await?;
-                    if this.place_of(&claim, names)?.1 == place {
-                        fired(change).await?;
-                    }
-                } else if let (Some(ahead), change) =
-                    watch_existence(&zk, &this.queue.child(&names[place - 1])).await?
-                    && ahead.version == 0
-                {
+                // The first waiter watches the holders; each other one, the waiter ahead.
+                let (names, change) = if place == this.permits {
+                    this.queue.watch_names().await?
+                } else {
+                    let ahead = this.queue.child(&names[place - 1]);
+                    let (Some(_), change) = watch_existence(&zk, &ahead).await? else { continue };
+                    (this.queue.names().await?, change)
+                };
+                if this.place_of(&claim, names)?.1 == place {
                     fired(change).await?;
                 }
             }
@@ -93,7 +92,9 @@ impl Semaphore {
         let differs = |name: &&String| split(name).is_some_and(|(label, _)| !label.ends_with(&own));
         if let Some(other) = names[..place].iter().find(differs) {
             let (path, permits) = (&self.queue.path, self.permits);
-            let message = format!("the semaphore {path:?} has not {permits} permits for {other:?}");
+            let message = format!(
+                "the semaphore {path:?} is in use with another number of permits than {permits}, by {other:?}"
+            );
             return Err(Error::new(ErrorCode::BadArguments, message));
         }
         Ok((names, place))
