@@ -24,6 +24,7 @@ pub struct Server {
     dispatcher: Mutex<Dispatcher>,
     audience: Arc<Mutex<Audience<ServerEvent>>>,
     warnings: Vec<String>,
+    skips_acls: bool,
     engine_thread: Mutex<Option<JoinHandle<()>>>,
 }
 
@@ -52,13 +53,14 @@ impl Server {
             (settings.max_request_bytes, settings.super_digest.clone());
         let (warnings, audience) =
             (settings.warnings.clone(), Arc::<Mutex<Audience<_>>>::default());
+        let skips_acls = settings.security.skips_acls;
         let hearers = audience.clone();
         let (engine, thread) = runtime::start(settings, move |event| hearers.lock().tell(&event))?;
         let venue =
             Venue::new(Link::Local { engine: engine.clone(), max_request_bytes, super_digest });
         let (dispatcher, engine_thread) =
             (Mutex::new(venue.dispatcher.clone()), Mutex::new(Some(thread)));
-        Ok(Self { engine, venue, dispatcher, audience, warnings, engine_thread })
+        Ok(Self { engine, venue, dispatcher, audience, warnings, skips_acls, engine_thread })
     }
 
     /// The last resort, for a stopped server whose ensemble has lost a majority of its voters' data,
@@ -79,7 +81,7 @@ impl Server {
     /// Opens a session that expires if this server is cut off for `timeout`, which is brought within
     /// the configured limits. With no leader in `patience`, it fails with [`ErrorCode::NoLeader`].
     pub fn open_session(&self, timeout: Duration, patience: Duration) -> Call<Session> {
-        self.open_as(Credentials::default(), timeout, patience)
+        self.open_as(Credentials::default().skipping_acls(self.skips_acls), timeout, patience)
     }
 
     fn open_as(&self, who: Credentials, timeout: Duration, patience: Duration) -> Call<Session> {
@@ -88,7 +90,7 @@ impl Server {
             let id = engine.id;
             let message = format!(
                 "server {id} found no leader in {patience:?}: a majority of the voters must be \
-                 running, reach each other and have the same secret"
+                 running, reach each other and have the same secret or trusted certificates"
             );
             engine.failure().unwrap_or(Error::new(ErrorCode::NoLeader, message))
         };
@@ -124,6 +126,11 @@ impl Server {
     /// Where it listens for clients, if it does. This tells the port chosen for port 0.
     pub fn client_address(&self) -> Option<SocketAddr> {
         self.engine.client_address
+    }
+
+    /// As [`Server::client_address`], for `secureClientPort`.
+    pub fn secure_client_address(&self) -> Option<SocketAddr> {
+        self.engine.secure_client_address
     }
 
     /// Changes the ensemble's members in one step, and blocks until that is committed.

@@ -245,7 +245,15 @@ fn a_bad_file_is_refused_by_name() {
 fn a_safeguard_that_cannot_be_honoured_is_an_error() {
     let home = Home::new();
     for line in [
-        "sslQuorum=true",
+        "ssl.crl=true",
+        "ssl.quorum.ocsp=true",
+        "ssl.keyStore.type=BCFKS",
+        "ssl.protocol=TLSv1.1",
+        "ssl.ciphersuites=TLS_RSA_WITH_AES_128_CBC_SHA",
+        "ssl.context.supplier.class=a.B",
+        "authProvider.1=com.example.Provider",
+        "kerberos.removeHostFromPrincipal=true",
+        "java.security.krb5.conf=krb5.conf",
         "sslQuorum=on",
         "quorum.auth.enableSasl=True",
         "quorum.auth.serverRequireSasl=true",
@@ -272,7 +280,9 @@ fn what_is_ignored_is_warned_of() {
         ("clientport=1", "clientport: unknown and ignored; the nearest known key is clientPort"),
         ("maxClientCnxs=1", "nearest known key is maxClientCnxns"),
         ("forceSync=no", "forceSync: Zoolet always syncs"),
-        ("skipACL=yes", "ACLs stay enforced"),
+        ("skipACL=yes", "every client of this server may do anything"),
+        ("ssl.keystore.location=k.jks", "ssl.keystore.location: unknown and ignored"),
+        ("ssl.keyStore.location=k.jks", "without secureClientPort"),
         ("tickTime=x\ntickTime=5", "tickTime: given more than once; line 3 counts"),
         ("server.1=a:1\npeerType=observer", "peerType: overruled by server.1"),
     ] {
@@ -287,17 +297,16 @@ fn a_file_with_features_to_come_opens_with_one_warning_for_each() {
         clientPortAddress=127.0.0.1\npeerType=participant\nreconfigEnabled=true\n\
         4lw.commands.whitelist=*\nlocalSessionsEnabled=true\nlocalSessionsUpgradingEnabled=true\n\
         serverCnxnFactory=org.apache.zookeeper.server.NettyServerCnxnFactory\nlog.dir=/log\n\
-        root.logger=INFO,CONSOLE\nsecureClientPort=20004\nsecureClientPortAddress=127.0.0.1\n\
-        ssl.keyStore.location=k.jks\nssl.keyStore.password=p\nssl.trustStore.location=t.jks\n\
+        root.logger=INFO,CONSOLE\n\
         authProvider.1=org.apache.zookeeper.server.auth.SASLAuthenticationProvider\n\
-        java.security.auth.login.config=jaas.conf\nreadonlymode.enabled=true\n\
+        readonlymode.enabled=true\n\
         admin.serverPort=20003\nadmin.serverAddress=127.0.0.1\n\
         DigestAuthenticationProvider.superDigest=super:D/InIHSb7yEEbrWz8b9l71RjZJU=\n";
     let settings = Home::with_myid("3\n").check(&format!("{text}{THREE}")).unwrap();
     assert_eq!(settings.client_listen, address("127.0.0.1:20000"));
     assert_eq!(settings.super_digest.unwrap(), "super:D/InIHSb7yEEbrWz8b9l71RjZJU=");
     assert!(settings.word_whitelist.allows("dump"));
-    assert_eq!(settings.warnings.len(), 3, "{:?}", settings.warnings);
+    assert_eq!(settings.warnings.len(), 1, "{:?}", settings.warnings);
     assert!(settings.warnings.iter().all(|warning| warning.contains("not supported yet")));
 }
 

@@ -37,9 +37,13 @@ pub fn run(options: &Options) -> Outcome {
         Some(address) => {
             tracing::info!(%id, "Zoolet {version} is listening for clients on {address}")
         }
+        None if server.secure_client_address().is_some() => {}
         None => {
             tracing::warn!(%id, "Zoolet {version} has no client port: set clientPort to open one")
         }
+    }
+    if let Some(address) = server.secure_client_address() {
+        tracing::info!(%id, "Zoolet {version} is listening for TLS clients on {address}");
     }
     // Exiting lets a supervisor see that the server needs help.
     let waiting = signals.handle();

@@ -55,7 +55,9 @@ impl Config {
         }
 
         let (min_session_timeout, max_session_timeout) = self.session_timeout_bounds()?;
-        let (secret, warnings) = (self.peer_secret()?, self.warning_lines());
+        let (secret, mut warnings) = (self.peer_secret()?, self.warning_lines());
+        let keys = std::mem::take(&mut self.given.security);
+        let security = keys.check(self.default_host(), !lone, &mut warnings).map_err(bad)?;
         let tick = self.tick();
         let given = self.given;
         let read_only_mode = given.read_only_mode.unwrap_or(false);
@@ -85,6 +87,7 @@ impl Config {
                 .word_whitelist
                 .unwrap_or_default()
                 .with(read_only_mode.then_some("isro")),
+            security,
             read_only_mode,
             enforce_quota: given.enforce_quota.unwrap_or(false),
             reap_interval: given.reap_interval.unwrap_or(Duration::from_secs(1)),
@@ -168,7 +171,7 @@ impl Config {
             // Where one says all interfaces and the other names one, open the less.
             return Ok(Some(if keyed.is_wildcard() { line.clone() } else { keyed }));
         }
-        let default_host = if self.file.is_some() { Address::ANY_HOST } else { "127.0.0.1" };
+        let default_host = self.default_host();
         match (host, port) {
             (None, None) => Ok(None),
             (Some(host), None) => Err(bad(format!("clientPortAddress={host} needs a clientPort"))),
@@ -176,6 +179,10 @@ impl Config {
                 Ok(Some(Address { host: host.unwrap_or(default_host.into()), port }))
             }
         }
+    }
+
+    fn default_host(&self) -> &'static str {
+        if self.file.is_some() { Address::ANY_HOST } else { "127.0.0.1" }
     }
 
     fn peer_secret(&self) -> Result<Option<Secret>> {

@@ -118,11 +118,11 @@ pub(super) fn read_secret(path: &Path) -> Result<Secret> {
     value::secret(&bytes).map_err(refuse)
 }
 
-fn read_text(path: &Path) -> io::Result<String> {
+pub(super) fn read_text(path: &Path) -> io::Result<String> {
     Ok(UTF_8.decode(&read_bytes(path)?).0.into_owned())
 }
 
-fn read_bytes(path: &Path) -> io::Result<Vec<u8>> {
+pub(super) fn read_bytes(path: &Path) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     File::open(path)?.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
     if bytes.len() as u64 > MAX_FILE_BYTES {

@@ -1,18 +1,20 @@
 //! Every `zoo.cfg` key, and what is done with it.
 
 use super::value::{self, INT_MAX, Parsed, flag, millis, number, path};
-use super::{Given, bad, bad_value, shown};
+use super::{Given, bad, bad_value, security, shown};
 use crate::model::{Address, DigestHash, DigestMode, Member, Result};
 
 type Setter = fn(&mut Given, &str) -> Parsed<()>;
 
 /// What is done with a key.
-enum Rule {
+pub(super) enum Rule {
     Set(Setter),
     /// ZooKeeper takes values that Zoolet cannot, so the nearest is used. It returns a warning.
     SetNearest(fn(&mut Given, &str) -> Parsed<Option<String>>),
     /// The value is never shown, nor trimmed.
     SetSecret(Setter),
+    /// As `SetSecret`, for a family of keys. It is told which, and returns a warning.
+    SetNamed(fn(&mut Given, &str, &str) -> Parsed<Option<String>>),
     Member,
     /// It tunes the JVM implementation, or something else that Zoolet has no need of.
     Ignore,
@@ -23,7 +25,7 @@ enum Rule {
 }
 
 /// The values of a key that ask for something.
-enum When {
+pub(super) enum When {
     Always,
     Flag(bool),
     OtherThan(&'static str),
@@ -41,19 +43,15 @@ impl When {
 
 /// A setter that stores the parsed value in one field of `Given`.
 macro_rules! store {
-    ($field:ident, $parse:expr) => {
-        |given, text| $parse(text).map(|value| given.$field = Option::from(value))
+    ($($field:ident).+, $parse:expr) => {
+        |given, text| $parse(text).map(|value| given.$($field).+ = Option::from(value))
     };
 }
+pub(super) use store;
 
 const MAX_REQUEST_BYTES: usize = 16 << 20;
 
-const CLIENT_TLS: &str = "TLS for clients is not supported yet; the secure port stays closed";
-const PEER_TLS: &str = "TLS between peers is not supported yet; peers prove a peerSecret instead";
-const PEER_SASL: &str = "SASL between peers is not supported; peers prove a peerSecret instead";
-const SASL: &str = "SASL and other authentication providers are not supported yet";
 const ADMIN: &str = "the HTTP admin server is not supported yet; its port stays closed";
-const ENFORCED: &str = "requiring authentication is not supported yet, and anyone could connect";
 const MAJORITY: &str = "only quorums by simple majority are supported";
 
 /// Blank-separated names and their rule. A final `*` matches any ending; the first match counts.
@@ -99,31 +97,14 @@ const KEYS: &[(&str, Rule)] = {
         ("enforceQuota", Set(store!(enforce_quota, flag))),
         ("DigestAuthenticationProvider.superDigest", SetSecret(store!(super_digest, value::digest_identity))),
 
-        ("sslQuorum", Refuse(Flag(true), PEER_TLS)),
-        ("quorum.auth.enableSasl quorum.auth.learnerRequireSasl quorum.auth.serverRequireSasl",
-            Refuse(Flag(true), PEER_SASL)),
-        ("sessionRequireClientSASLAuth enforce.auth.enabled", Refuse(Flag(true), ENFORCED)),
-        ("requireClientAuthScheme", Refuse(OtherThan(""), ENFORCED)),
-        ("DigestAuthenticationProvider.enabled",
-            Refuse(Flag(false), "digest authentication cannot be turned off")),
-        ("DigestAuthenticationProvider.digestAlg",
-            Refuse(OtherThan("SHA1"), "digest authentication supports only SHA1")),
         ("group.* weight.* oraclePath", Refuse(Always, MAJORITY)),
 
         ("forceSync", Warn(Flag(false), "Zoolet always syncs before it acknowledges a write")),
         ("digest.enabled", Warn(Flag(false), "digests stay on; digest.mode=off turns them off")),
-        ("skipACL", Warn(Flag(true), "not supported yet; ACLs stay enforced")),
         ("leaderServes", Warn(Flag(false), "the leader serves clients too")),
         ("znode.container.maxNeverUsedIntervalMs",
             Warn(OtherThan("0"), "a container that never had a child is not removed")),
         ("audit.enable", Warn(Flag(true), "the audit log is not supported")),
-        ("portUnification", Warn(Flag(true), PEER_TLS)),
-        ("ssl.quorum.*", Warn(Always, PEER_TLS)),
-        ("client.portUnification", Warn(Flag(true), CLIENT_TLS)),
-        ("secureClientPort secureClientPortAddress ssl.* X509AuthenticationProvider.*",
-            Warn(Always, CLIENT_TLS)),
-        ("authProvider.* java.security.* kerberos.* sasl.* superUser* ensembleAuthName",
-            Warn(Always, SASL)),
         ("admin.enableServer", Warn(Flag(true), ADMIN)),
         ("admin.*", Warn(Always, ADMIN)),
         ("metricsProvider.*", Warn(Always, "metrics are not supported yet")),
@@ -151,9 +132,8 @@ const KEYS: &[(&str, Rule)] = {
           throttledOpWaitTime connectionMaxTokens connectionTokenFill* connectionFreezeTime \
           connectionDrop* connectionDecreaseRatio advancedFlowControlEnabled \
           outstandingHandshake.limit enableEagerACLCheck", Ignore),
-        // These matter only beside a switch that is refused or warned of above.
-        ("quorum.auth.* sslQuorumReloadCertFiles enforce.auth.schemes allowSaslFailedClients \
-          jaasLoginRenew client.certReload fips-mode audit.impl.class", Ignore),
+        // This matters only beside a switch that is warned of above.
+        ("audit.impl.class", Ignore),
         // The JVM's logging and monitoring.
         ("log.* root.logger console.threshold tracelog.* traceFile jmx.* jvm.pause.* pathStats.* \
           messageTracker.* log4j.* log4j2.* logback.* com.sun.management.* java.net.* \
@@ -178,7 +158,10 @@ pub(super) fn bare(key: &str) -> &str {
 }
 
 fn names() -> impl Iterator<Item = (&'static str, &'static Rule)> {
-    KEYS.iter().flat_map(|(names, rule)| names.split(' ').map(move |name| (name, rule)))
+    security::KEYS
+        .iter()
+        .chain(KEYS)
+        .flat_map(|(names, rule)| names.split(' ').map(move |name| (name, rule)))
 }
 
 fn rule_for(key: &str) -> Option<&'static Rule> {
@@ -198,7 +181,7 @@ pub(super) fn is_plain_setting(key: &str) -> bool {
 
 /// Whether Zoolet uses the key's value.
 pub(super) fn is_setting(key: &str) -> bool {
-    is_plain_setting(key) || matches!(rule_for(key), Some(Rule::SetSecret(_)))
+    is_plain_setting(key) || matches!(rule_for(key), Some(Rule::SetSecret(_) | Rule::SetNamed(_)))
 }
 
 /// Gives a bare key its value, and returns a warning if one is due.
@@ -212,6 +195,9 @@ pub(super) fn apply(given: &mut Given, key: &str, value: &str) -> Result<Option<
     match rule {
         Rule::Set(set) => set(given, text).map_err(refuse)?,
         Rule::SetSecret(set) => set(given, value).map_err(|why| bad(format!("{key}: {why}")))?,
+        Rule::SetNamed(set) => {
+            return set(given, key, value).map_err(|why| bad(format!("{}: {why}", shown(key))));
+        }
         Rule::SetNearest(set) => return set(given, text).map_err(refuse),
         Rule::Member => return add_member(given, key, text).map_err(refuse),
         Rule::Warn(when, why) if when.holds(text).map_err(refuse)? => {

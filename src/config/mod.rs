@@ -3,6 +3,7 @@
 mod check;
 mod file;
 mod keys;
+pub mod security;
 mod settings;
 mod value;
 
@@ -71,6 +72,7 @@ struct Given {
     retain_snapshots: Option<usize>,
     reconfig_enabled: Option<bool>,
     super_digest: Option<Secret>,
+    security: security::SecurityKeys,
     word_whitelist: Option<WordWhitelist>,
     reap_interval: Option<Duration>,
     read_only_mode: Option<bool>,

@@ -4,6 +4,7 @@ use std::fmt;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use super::security::Security;
 use crate::model::{Address, DigestSettings, Membership, ServerId};
 
 /// Every setting, checked, with defaults filled in.
@@ -41,6 +42,7 @@ pub struct Settings {
     pub reconfig_enabled: bool,
     /// The `digest` identity that passes every ACL.
     pub super_digest: Option<String>,
+    pub security: Security,
     pub word_whitelist: WordWhitelist,
     /// How often empty containers and expired TTL znodes are looked for.
     pub reap_interval: Duration,
@@ -83,6 +85,11 @@ pub struct Secret(pub(super) Vec<u8>);
 impl Secret {
     pub fn as_bytes(&self) -> &[u8] {
         &self.0
+    }
+
+    /// For one that was given as text.
+    pub fn as_text(&self) -> &str {
+        str::from_utf8(&self.0).expect("passwords are made from text")
     }
 }
 

@@ -103,7 +103,7 @@ fn holds_a_record_end(body: &[u8], checksum: u64) -> bool {
     let (mut so_far, mut summed) = (Adler32::new(), 0);
     (0..body.len()).filter(|&end| body[end] == END_OF_RECORD).any(|end| {
         so_far.write(&body[std::mem::replace(&mut summed, end)..end]);
-        checksum == so_far.finish().into()
+        checksum == u64::from(so_far.finish())
             || next_zxid.is_some() && zxid_at(end + 1 + FRAME_BYTES) == next_zxid
     })
 }

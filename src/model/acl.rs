@@ -42,7 +42,7 @@ pub struct Acl {
 pub type AclList = SmallVec<[Acl; 1]>;
 
 impl Acl {
-    /// Grants `perms` to `id` in `scheme`: `world`, `auth`, `digest` or `ip`.
+    /// Grants `perms` to `id` in `scheme`: `world`, `auth`, `digest`, `ip`, `sasl` or `x509`.
     pub fn new(perms: Perms, scheme: &str, id: &str) -> Self {
         Self { perms, scheme: scheme.into(), id: id.into() }
     }

@@ -10,6 +10,8 @@ use super::codec::{Encode, Reader};
 /// Credentials travel to the leader with every write, so their size is limited.
 const MAX_ENCODED_BYTES: usize = 16 << 10;
 const SUPER_SCHEME: &str = "super";
+/// Marks a client of a server that has `skipACL`. It is no identity, and is never listed.
+const UNCHECKED_SCHEME: &str = "";
 
 /// The identities that a connection has proved, kept encoded: most ACLs never look at them.
 #[derive(Clone, Default)]
@@ -35,6 +37,15 @@ impl Credentials {
         credentials
     }
 
+    /// With `skips`, they pass every ACL without being the super user's.
+    pub fn skipping_acls(mut self, skips: bool) -> Self {
+        if skips {
+            self.0.text(UNCHECKED_SCHEME);
+            self.0.text("");
+        }
+        self
+    }
+
     /// Adds the identity that `secret` proves in `scheme`, and the super user's if that is
     /// `super_digest`.
     pub fn authenticate(
@@ -47,12 +58,19 @@ impl Credentials {
             "digest" => digest_id(secret),
             // The address is known already; what the client claims is ignored.
             "ip" => return Ok(()),
+            "x509" if self.view().has_scheme(scheme) => return Ok(()),
             _ => return Err(ErrorCode::AuthFailed),
         };
-        if super_digest.is_some_and(|digest| digest.as_bytes().ct_eq(id.as_bytes()).into()) {
+        let is_super = super_digest.is_some_and(|it| it.as_bytes().ct_eq(id.as_bytes()).into());
+        self.grant(scheme, &id, is_super)
+    }
+
+    /// Adds an identity that has been proved, and the super user's if it `is_super`.
+    pub fn grant(&mut self, scheme: &str, id: &str, is_super: bool) -> Result<(), ErrorCode> {
+        if is_super {
             self.add(SUPER_SCHEME, "")?;
         }
-        self.add(scheme, &id)
+        self.add(scheme, id)
     }
 
     fn add(&mut self, scheme: &str, id: &str) -> Result<(), ErrorCode> {
@@ -72,12 +90,21 @@ impl Credentials {
 }
 
 impl<'a> CredentialsRef<'a> {
+    /// Whether they pass every ACL.
     pub fn is_super_user(self) -> bool {
-        self.iter().any(|(scheme, _)| scheme == SUPER_SCHEME)
+        self.entries().any(|(scheme, _)| matches!(scheme, SUPER_SCHEME | UNCHECKED_SCHEME))
+    }
+
+    pub fn has_scheme(self, wanted: &str) -> bool {
+        self.iter().any(|(scheme, _)| scheme == wanted)
     }
 
     /// Each identity's scheme and id.
     pub fn iter(self) -> impl Iterator<Item = (&'a str, &'a str)> {
+        self.entries().filter(|&(scheme, _)| scheme != UNCHECKED_SCHEME)
+    }
+
+    fn entries(self) -> impl Iterator<Item = (&'a str, &'a str)> {
         let mut reader = Reader(self.0);
         std::iter::from_fn(move || Some((reader.text().ok()?, reader.text().ok()?)))
     }

@@ -306,6 +306,11 @@ impl<T> Replica<T> {
         self.front.forget(client, &self.shared.inspect());
     }
 
+    /// For adding an identity that the client has proved to the driver.
+    pub fn credentials_mut(&mut self, client: ClientId) -> Option<&mut Credentials> {
+        self.front.clients.get_mut(&client).map(|client| &mut client.credentials)
+    }
+
     /// Whether the client is attached and within its limits.
     #[inline]
     pub fn accepts(&self, client: ClientId) -> bool {

@@ -4,17 +4,16 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::net::TcpStream;
-
 use super::Clock;
 use super::connections::Stage;
 use super::disk_gauge::DiskGauge;
-use super::mailbox::{Letter, Mailbox, SocketId};
+use super::mailbox::{Mailbox, SocketId};
 use super::outlets::{Outlets, Replica, Tag};
 use super::read_only::ReadOnly;
-use super::socket::{self, Listener, Socket};
+use super::socket::Socket;
+use super::stream::Stream;
 use crate::config::Settings;
-use crate::model::{Credentials, ErrorCode, Query, Read, Request, Tick};
+use crate::model::{ErrorCode, Query, Read, Request, Tick};
 use crate::replica::Channel;
 use crate::watch::ClientId;
 use crate::wire::{self, Word};
@@ -25,13 +24,6 @@ const MAX_CONNECT_BYTES: usize = 1024;
 const TIME_SLICE: Duration = Duration::from_millis(2);
 /// Of those that take little time whatever the tree holds.
 const REQUESTS_PER_LOOK_AT_CLOCK: usize = 16;
-
-pub(super) async fn accept_clients(listener: Listener, mailbox: Arc<Mailbox>) {
-    loop {
-        let (stream, address) = socket::accept(&listener).await;
-        mailbox.post(Letter::Accepted(stream, address));
-    }
-}
 
 /// What the client port keeps from turn to turn, apart from its connections.
 #[derive(Default)]
@@ -47,6 +39,7 @@ pub(super) struct ClientPort<'a> {
     pub outlets: &'a mut Outlets,
     pub clock: Clock,
     pub address: Option<SocketAddr>,
+    pub secure_address: Option<SocketAddr>,
     pub state: &'a mut PortState,
 }
 
@@ -54,7 +47,7 @@ impl ClientPort<'_> {
     pub fn admit(
         &mut self,
         id: ClientId,
-        stream: TcpStream,
+        stream: Stream,
         address: SocketAddr,
         mailbox: &Arc<Mailbox>,
     ) {
@@ -125,6 +118,7 @@ impl ClientPort<'_> {
         }
         let (received, max) = (self.outlets.connections.now, self.settings.max_request_bytes);
         let is_guest = self.outlets.connections.get(id).is_some_and(|it| it.guest.is_some());
+        let was_stranger = self.is_stranger(id);
         let mut cheap_left = REQUESTS_PER_LOOK_AT_CLOCK;
         while let Some((body, size)) =
             wire::split_frame(input, max).map_err(|error| error.to_string())?
@@ -136,6 +130,11 @@ impl ClientPort<'_> {
             *input = &input[size..];
             let (tag, mut request) = wire::decode_request(body)
                 .map_err(|error| format!("a request's header is {error}"))?;
+            *taken += 1;
+            if was_stranger || tag.authenticates() {
+                let Some(passed) = self.screen(id, &tag, request, body) else { continue };
+                request = passed;
+            }
             if matches!(request, Request::Reconfig(_)) && !self.settings.reconfig_enabled {
                 request = Request::Read(Read {
                     path: "".into(),
@@ -149,7 +148,6 @@ impl ClientPort<'_> {
                 }) => cheap_left.checked_sub(1).unwrap_or(REQUESTS_PER_LOOK_AT_CLOCK),
                 _ => 0,
             };
-            *taken += 1;
             match is_guest {
                 true => self.answer_guest(id, &tag, request),
                 false => {
@@ -191,7 +189,7 @@ impl ClientPort<'_> {
         if let Some(connection) = self.outlets.connections.get_mut(id) {
             let extended = request.is_extended.then_some(self.settings.max_request_bytes);
             connection.stage = Stage::InSession { read_only: request.read_only, extended };
-            let credentials = Credentials::of_address(connection.address.ip());
+            let credentials = self.first_credentials(id)?;
             self.outlets.connections.count_received(id, 1);
             match self.state.read_only.is_on() {
                 true => self.admit_guest(id, request, credentials),

@@ -6,8 +6,10 @@ use std::net::{IpAddr, SocketAddr};
 use std::time::Duration;
 
 use ahash::HashMap;
+use rustls::pki_types::CertificateDer;
 
 use super::counters::{Activity, Counters};
+use super::gate::Sasl;
 use super::outlets::Replica;
 use super::socket::Socket;
 use crate::model::{Credentials, ErrorCode, EventKind, FeedId, Page, Reply, Tick, Zxid};
@@ -46,6 +48,7 @@ pub(super) struct Connection {
     pub stage: Stage,
     /// The identities of a client that is served in read-only mode. The replica holds the others'.
     pub guest: Option<Credentials>,
+    pub sasl: Sasl,
     pub counters: Counters,
     /// From when it has a session.
     pub activity: Option<Activity>,
@@ -128,6 +131,7 @@ impl Connections {
             address,
             stage,
             guest: None,
+            sasl: Sasl::default(),
             counters: Counters::default(),
             activity: None,
             input,
@@ -389,6 +393,10 @@ impl Connections {
 }
 
 impl Connection {
+    pub fn certificate(&self) -> Option<&CertificateDer<'static>> {
+        self.socket.certificate()
+    }
+
     #[inline]
     fn is_open(&self) -> bool {
         matches!(self.stage, Stage::Opening | Stage::InSession { .. })

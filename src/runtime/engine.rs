@@ -137,7 +137,15 @@ impl Engine {
     fn client_port(&mut self) -> ClientPort<'_> {
         let Self { settings, handle, replica, outlets, run, .. } = self;
         let (clock, address) = (handle.clock, handle.client_address);
-        ClientPort { settings, replica, outlets, clock, address, state: &mut run.port }
+        ClientPort {
+            settings,
+            replica,
+            outlets,
+            clock,
+            address,
+            secure_address: handle.secure_client_address,
+            state: &mut run.port,
+        }
     }
 
     fn serve_clients(&mut self) {

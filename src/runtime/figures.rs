@@ -87,6 +87,7 @@ impl StatusSource for ClientPort<'_> {
         Setup {
             id: settings.id,
             client_port: self.address.map(|address| address.port()),
+            secure_client_port: self.secure_address.map(|address| address.port()),
             dirs: settings.dirs.clone().map(|dirs| (dirs.data, dirs.log)),
             tick: settings.tick,
             max_connections_per_address: settings.max_connections_per_address,

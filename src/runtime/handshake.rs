@@ -1,4 +1,5 @@
-//! How two servers prove to each other that they know the ensemble's secret.
+//! How two servers prove to each other that they know the ensemble's secret, inside TLS if they
+//! use it.
 //!
 //! Each sends a greeting with its id and a nonce. Then each sends an HMAC over its role and both
 //! greetings, the dialler first: a stranger who connects learns nothing to guess the secret from.
@@ -11,10 +12,13 @@ use sha2::Sha256;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 
+use super::stream::Stream;
 use super::sys;
+use super::tls::Handshaker;
 use crate::config::Secret;
-use crate::model::ServerId;
+use crate::config::security::{PeerTls, is_for_host, subject_of};
 use crate::model::codec::{Encode, Reader};
+use crate::model::{Address, ServerId};
 
 const MAGIC: &[u8; 7] = b"ZOOLETP";
 /// Of this handshake and of every message after it.
@@ -35,25 +39,51 @@ pub(super) struct Identity {
     pub instance: u64,
     pub secret: Option<Secret>,
     pub timeout: Duration,
+    pub tls: Option<(Handshaker, PeerTls)>,
 }
 
 impl Identity {
-    /// `expected` is the server that was dialled, if this one dialled.
+    /// `dialled` is the server that this one dialled, if it did, and where.
     pub async fn shake_hands(
         &self,
-        stream: &mut TcpStream,
-        expected: Option<ServerId>,
-    ) -> io::Result<Peer> {
-        let timed = tokio::time::timeout(self.timeout, self.exchange(stream, expected)).await;
+        tcp: TcpStream,
+        dialled: Option<(ServerId, &Address)>,
+    ) -> io::Result<(Peer, Stream)> {
+        let steps = async {
+            tcp.set_nodelay(true)?;
+            let mut stream = match (&self.tls, dialled) {
+                (Some((tls, rules)), None) => tls.accept(tcp, rules.accepts_plain).await?,
+                (Some((tls, rules)), Some((_, at))) if rules.dials => {
+                    tls.connect(tcp, &at.host).await?
+                }
+                _ => tcp.into(),
+            };
+            Ok((self.exchange(&mut stream, dialled.map(|(id, _)| id)).await?, stream))
+        };
+        let timed = tokio::time::timeout(self.timeout, steps).await;
         timed.unwrap_or_else(|_| Err(io::Error::new(io::ErrorKind::TimedOut, "it did not answer")))
     }
 
-    async fn exchange(
+    /// Whether a server that dialled this one has a certificate for the id that it gave, which is
+    /// known at `addresses`. The same authority may have vouched for many that are no members.
+    pub fn check_caller<'a>(
         &self,
-        stream: &mut TcpStream,
-        expected: Option<ServerId>,
-    ) -> io::Result<Peer> {
-        stream.set_nodelay(true)?;
+        stream: &Stream,
+        addresses: impl Iterator<Item = &'a Address>,
+    ) -> Result<(), String> {
+        let is_checked = self.tls.as_ref().is_some_and(|(_, rules)| rules.tls.checks_client_names);
+        let Some(certificate) = stream.certificate().filter(|_| is_checked) else { return Ok(()) };
+        let subject = || subject_of(certificate).unwrap_or_default();
+        match &addresses.map(|address| &*address.host).collect::<Vec<_>>()[..] {
+            // A server that is about to join has only the secret to show that it belongs.
+            [] if self.secret.is_some() => Ok(()),
+            [] => Err("it is not a member; add it by reconfig, as an observer at first".into()),
+            hosts if hosts.iter().any(|host| is_for_host(certificate, host)) => Ok(()),
+            [host, ..] => Err(format!("its certificate, of {:?}, is not for {host}", subject())),
+        }
+    }
+
+    async fn exchange(&self, stream: &mut Stream, expected: Option<ServerId>) -> io::Result<Peer> {
         let mut ours = [&MAGIC[..], &[VERSION]].concat();
         ours.fixed(self.id.0);
         ours.fixed(self.instance);
@@ -86,7 +116,8 @@ impl Identity {
     }
 
     fn check_greeting(&self, greeting: &[u8], expected: Option<ServerId>) -> Result<Peer, String> {
-        let stranger = || "it is not a Zoolet server's peer port".to_owned();
+        let stranger =
+            || "it is not a Zoolet server's peer port, or differs in sslQuorum".to_owned();
         let mut reader = Reader(greeting.strip_prefix(MAGIC).ok_or_else(stranger)?);
         match (reader.byte(), reader.fixed().map(ServerId), expected) {
             (Ok(VERSION), Ok(peer), _) if peer == self.id => {

@@ -7,11 +7,11 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::task::{Context, Poll, Wake, Waker};
 
 use parking_lot::Mutex;
-use tokio::net::TcpStream;
 
 use super::disk::DiskNews;
 use super::handshake::Peer;
 use super::host::Command;
+use super::stream::Stream;
 use crate::model::ServerId;
 use crate::watch::ClientId;
 
@@ -23,12 +23,12 @@ pub(super) enum SocketId {
 
 pub(super) enum Letter {
     Ready(Arc<SocketWaker>),
-    Accepted(TcpStream, SocketAddr),
+    Accepted(Stream, SocketAddr),
     /// A peer has proved who it is, on a connection that `dialler` made.
     Linked {
         peer: Peer,
         dialler: ServerId,
-        stream: TcpStream,
+        stream: Stream,
     },
     DialFailed(ServerId, std::io::Error),
     Disk(DiskNews),

@@ -10,6 +10,7 @@ mod embedded;
 mod engine;
 mod evidence;
 mod figures;
+mod gate;
 mod handshake;
 mod host;
 pub mod link;
@@ -19,10 +20,13 @@ pub mod offline;
 mod outlets;
 mod peers;
 mod read_only;
+mod reception;
 pub mod remote;
 mod socket;
 mod status;
+mod stream;
 pub(crate) mod sys;
+mod tls;
 
 use std::net::{SocketAddr, TcpListener};
 use std::sync::Arc;
@@ -41,10 +45,12 @@ pub use self::host::{Command, Completion, Errand, Host, Unheeded};
 use self::mailbox::{Letter, Mailbox};
 use self::outlets::{Outlets, Replica};
 use self::peers::Peers;
+use self::reception::Ports;
 #[cfg(feature = "testing")]
 pub(crate) use self::socket::reserve_port;
 use self::status::Standing;
 pub use self::status::{Role, ServerEvent, Status};
+use self::tls::Handshaker;
 use crate::config::Settings;
 use crate::journal::{self, FileDisk};
 use crate::model::{Error, ErrorCode, Membership, Result, ServerId, Zxid};
@@ -61,6 +67,7 @@ pub struct Handle {
     pub clock: Clock,
     pub shared: Arc<Shared>,
     pub client_address: Option<SocketAddr>,
+    pub secure_client_address: Option<SocketAddr>,
     mailbox: Arc<Mailbox>,
     runtime: OnceCell<tokio::runtime::Handle>,
     standing: Mutex<Standing>,
@@ -128,9 +135,8 @@ pub fn start(
     let peer_address = peer_address(&settings)?;
     let mut storage = open_storage(&settings)?;
     let peer_listener = peer_address.map(|address| socket::listen(address, "peers")).transpose()?;
-    let client_listener = (settings.client_listen.as_ref())
-        .map(|address| socket::listen(socket::resolve(address, "clients")?, "clients"))
-        .transpose()?;
+    let client_ports = Ports::open(&settings)?;
+    let (client_address, secure_client_address) = client_ports.addresses().map_err(system_error)?;
     let (journal, recovered) =
         storage.as_mut().map(Storage::open).transpose().map_err(with_remedy)?.unzip();
     let recovered = recovered.unwrap_or_else(|| Recovered {
@@ -157,11 +163,8 @@ pub fn start(
         id: settings.id,
         clock,
         shared: replica.shared().clone(),
-        client_address: client_listener
-            .as_ref()
-            .map(TcpListener::local_addr)
-            .transpose()
-            .map_err(system_error)?,
+        client_address,
+        secure_client_address,
         mailbox: mailbox.clone(),
         runtime: OnceCell::new(),
         standing: Mutex::default(),
@@ -176,6 +179,11 @@ pub fn start(
         instance: u64::from_le_bytes(sys::random().map_err(system_error)?),
         secret: settings.secret.clone(),
         timeout,
+        tls: settings
+            .security
+            .peer_tls
+            .clone()
+            .map(|rules| (Handshaker::new(rules.tls.clone()), rules)),
     };
     let engine = Engine {
         peers: Peers::new(identity, founders(&settings), mailbox),
@@ -189,16 +197,15 @@ pub fn start(
     };
     // The runtime is made and dropped on its own thread, as the caller may be inside another.
     let (report, started) = std::sync::mpsc::channel();
-    let thread = sys::spawn("zoolet-engine", move || {
-        match launch(engine, peer_listener, client_listener) {
+    let thread =
+        sys::spawn("zoolet-engine", move || match launch(engine, peer_listener, client_ports) {
             Ok((runtime, task)) => {
                 let _ = report.send(Ok(()));
                 let _ = runtime.block_on(task);
                 runtime.shutdown_timeout(LOOKUP_PATIENCE);
             }
             Err(error) => drop(report.send(Err(system_error(error)))),
-        }
-    })?;
+        })?;
     started.recv().unwrap_or(Err(ErrorCode::SystemError.into()))?;
     Ok((handle, thread))
 }
@@ -206,7 +213,7 @@ pub fn start(
 fn launch(
     engine: Engine,
     peers: Option<TcpListener>,
-    clients: Option<TcpListener>,
+    clients: Ports,
 ) -> std::io::Result<(tokio::runtime::Runtime, tokio::task::JoinHandle<()>)> {
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
@@ -217,12 +224,7 @@ fn launch(
     if let Some(listener) = peers {
         engine.peers.listen(listener.try_into()?);
     }
-    if let Some(listener) = clients {
-        tokio::spawn(client_port::accept_clients(
-            listener.try_into()?,
-            engine.handle.mailbox.clone(),
-        ));
-    }
+    clients.serve(&engine.settings, &engine.handle.mailbox)?;
     // The engine polls every socket itself, and limits its own turns.
     let task = tokio::spawn(tokio::task::unconstrained(engine.run()));
     drop(entered);
@@ -253,10 +255,13 @@ fn peer_address(settings: &Settings) -> Result<Option<SocketAddr>> {
         return Ok(None);
     };
     let address = socket::resolve(named, "peers")?;
-    if settings.secret.is_none() && !address.ip().is_loopback() {
+    let has_mutual_tls = settings.security.peer_tls.as_ref().is_some_and(|tls| tls.is_mutual);
+    if settings.secret.is_none() && !has_mutual_tls && !address.ip().is_loopback() {
         let message = format!(
             "the peer port {named} is not on the loopback interface, and whoever reaches it would \
-             own the data: give every member the same secret (peerSecret or peerSecretFile)"
+             own the data: give every member the same secret (peerSecret or peerSecretFile), or \
+             require certificates (sslQuorum=true, with ssl.quorum.clientAuth=need and no \
+             portUnification)"
         );
         return Err(Error::new(ErrorCode::BadConfig, message));
     }

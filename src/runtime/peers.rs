@@ -15,6 +15,7 @@ use super::link::Link;
 use super::mailbox::{Letter, Mailbox, SocketId};
 use super::outlets::{Outlets, Replica};
 use super::socket::{self, Listener, Socket};
+use super::stream::Stream;
 use crate::model::{Address, Membership, ServerId, Tick};
 use crate::zab::Message;
 
@@ -59,6 +60,8 @@ pub(super) struct Peers {
     next_dial: Tick,
     /// Those that a test has put out of reach.
     unreachable: Vec<ServerId>,
+    /// When a certificate that does not fit its server is next worth a warning.
+    report_misfit_at: Tick,
 }
 
 impl Peers {
@@ -71,6 +74,7 @@ impl Peers {
             dials: BTreeMap::new(),
             next_dial: Tick::NEVER,
             unreachable: Vec::new(),
+            report_misfit_at: Tick(0),
         }
     }
 
@@ -126,11 +130,14 @@ impl Peers {
         &mut self,
         Peer { id: peer, instance }: Peer,
         dialler: ServerId,
-        stream: TcpStream,
+        stream: Stream,
         now: Tick,
         replica: &mut Replica,
         outlets: &mut Outlets,
     ) {
+        if dialler == peer && !self.admits(peer, &stream, replica, now) {
+            return;
+        }
         let dial = self.dials.entry(peer).or_default();
         let was_brief = now.since(dial.last_linked) < 2 * LAST_REDIAL;
         let brief_links = if was_brief { dial.brief_links.saturating_add(1) } else { 0 };
@@ -142,8 +149,7 @@ impl Peers {
         if let Some(held) = self.links.get_mut(&peer).filter(|held| held.instance != instance) {
             if *held.report_rival_at.get_or_insert(now + self.identity.timeout) <= now {
                 held.report_rival_at = Some(now + REFUSAL_LOG_INTERVAL);
-                let from =
-                    stream.peer_addr().map_or("elsewhere".into(), |from| from.ip().to_string());
+                let from = origin(&stream);
                 tracing::error!(id = %self.identity.id, "two servers have the id {peer}; refusing the later one, at {from}");
             }
             return;
@@ -161,6 +167,17 @@ impl Peers {
             );
             replica.handle_link_opened(peer, outlets);
         }
+    }
+
+    fn admits(&mut self, peer: ServerId, stream: &Stream, replica: &Replica, now: Tick) -> bool {
+        let memberships = replica.zab().memberships().chain([&self.configured]);
+        let addresses = memberships.filter_map(|members| Some(&members.get(peer)?.peer));
+        let Err(why) = self.identity.check_caller(stream, addresses) else { return true };
+        if self.report_misfit_at <= now {
+            self.report_misfit_at = now + REFUSAL_LOG_INTERVAL;
+            tracing::warn!(id = %self.identity.id, "refused server {peer} at {}: {why}", origin(stream));
+        }
+        false
     }
 
     pub fn read(&mut self, peer: ServerId, replica: &mut Replica, outlets: &mut Outlets) {
@@ -235,12 +252,15 @@ impl Peers {
     }
 }
 
+fn origin(stream: &Stream) -> String {
+    stream.tcp.peer_addr().map_or("elsewhere".into(), |from| from.ip().to_string())
+}
+
 async fn dial_peer(peer: ServerId, address: Address, identity: Identity, mailbox: Arc<Mailbox>) {
     let dial = async {
         let connect = TcpStream::connect((address.host.as_str(), address.port));
-        let mut stream = tokio::time::timeout(identity.timeout, connect).await??;
-        let proved = identity.shake_hands(&mut stream, Some(peer)).await?;
-        io::Result::Ok((proved, stream))
+        let tcp = tokio::time::timeout(identity.timeout, connect).await??;
+        identity.shake_hands(tcp, Some((peer, &address))).await
     };
     mailbox.post(match dial.await {
         Ok((peer, stream)) => Letter::Linked { peer, dialler: identity.id, stream },
@@ -252,12 +272,14 @@ async fn accept_peers(listener: Listener, identity: Identity, mailbox: Arc<Mailb
     let places = Arc::new(Semaphore::new(MAX_HANDSHAKES));
     let last_logged = Arc::new(Mutex::new(None::<Instant>));
     while let Ok(place) = places.clone().acquire_owned().await {
-        let (mut stream, from) = socket::accept(&listener).await;
+        let (tcp, from) = socket::accept(&listener).await;
         let (identity, mailbox, last_logged) =
             (identity.clone(), mailbox.clone(), last_logged.clone());
         tokio::spawn(async move {
-            match identity.shake_hands(&mut stream, None).await {
-                Ok(peer) => drop(mailbox.post(Letter::Linked { peer, dialler: peer.id, stream })),
+            match identity.shake_hands(tcp, None).await {
+                Ok((peer, stream)) => {
+                    drop(mailbox.post(Letter::Linked { peer, dialler: peer.id, stream }))
+                }
                 Err(error) if error.kind() == io::ErrorKind::InvalidData => {
                     let mut last = last_logged.lock();
                     if last.is_none_or(|last| last.elapsed() > REFUSAL_LOG_INTERVAL) {

@@ -7,10 +7,12 @@ use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
 use bytes::BufMut;
+use rustls::pki_types::CertificateDer;
 use socket2::{Domain, SockRef, Type};
 use tokio::io::AsyncWrite;
 use tokio::net::{TcpListener, TcpStream};
 
+use super::stream::Stream;
 use crate::model::{Address, Error, ErrorCode, Result};
 
 const LISTEN_BACKLOG: i32 = 4096;
@@ -18,7 +20,7 @@ const LISTEN_BACKLOG: i32 = 4096;
 const ACCEPT_PAUSE: Duration = Duration::from_millis(250);
 
 pub(super) struct Socket {
-    stream: TcpStream,
+    stream: Stream,
     waker: Waker,
 }
 
@@ -31,9 +33,9 @@ impl Drop for Socket {
 
 impl Socket {
     /// `waker` is woken at once, and whenever there is more to read or room to write.
-    pub fn new(stream: TcpStream, waker: Waker) -> Self {
+    pub fn new(stream: Stream, waker: Waker) -> Self {
         // Failing only costs latency, and means that the socket is dead anyway.
-        let _ = stream.set_nodelay(true);
+        let _ = stream.tcp.set_nodelay(true);
         waker.wake_by_ref();
         Self { stream, waker }
     }
@@ -48,7 +50,8 @@ impl Socket {
             }
             Poll::Ready(count) => {
                 // This makes no system call, but leaves the waker for the next arrival.
-                if self.stream.poll_read_ready(context).is_ready() {
+                if self.stream.tcp.poll_read_ready(context).is_ready() || self.stream.holds_input()
+                {
                     self.waker.wake_by_ref();
                 }
                 Ok(count)
@@ -56,7 +59,7 @@ impl Socket {
         }
     }
 
-    /// One write, which takes nothing if the socket is full.
+    /// One write, which takes nothing if the socket is full. The next must then begin the same.
     pub fn write(&mut self, slices: &[IoSlice<'_>]) -> io::Result<usize> {
         let context = &mut Context::from_waker(&self.waker);
         match Pin::new(&mut self.stream).poll_write_vectored(context, slices)? {
@@ -65,8 +68,12 @@ impl Socket {
         }
     }
 
-    pub fn finish_writing(&self) -> io::Result<()> {
-        SockRef::from(&self.stream).shutdown(std::net::Shutdown::Write)
+    pub fn finish_writing(&mut self) -> io::Result<()> {
+        self.stream.finish_writing()
+    }
+
+    pub fn certificate(&self) -> Option<&CertificateDer<'static>> {
+        self.stream.certificate()
     }
 
     /// Asks for another turn.

@@ -27,6 +27,8 @@ pub struct AccessList {
 
 /// Lists up to this long are searched entry by entry.
 const SHORT_LIST: usize = 8;
+/// As in ZooKeeper, every `sasl` entry is for this user too.
+const ANY_SASL_USER: &str = "super";
 
 /// All that a list grants to each identity and network.
 #[derive(Debug, Default)]
@@ -49,6 +51,12 @@ impl Index {
                 ids.entry(entry.id().into()).or_default()
             };
             *granted = *granted | entry.perms();
+            if let Some(users) =
+                index.by_scheme.get_mut("sasl").filter(|_| entry.scheme() == "sasl")
+            {
+                let granted = users.entry(ANY_SASL_USER.into()).or_default();
+                *granted = *granted | entry.perms();
+            }
         }
         index
     }
@@ -126,6 +134,7 @@ impl AccessList {
             "ip" => network(entry.id())
                 .zip(id.parse::<IpAddr>().ok())
                 .is_some_and(|(net, ip)| net.contains(&ip)),
+            "sasl" if id == ANY_SASL_USER => true,
             _ => entry.id() == id,
         };
         let mut granting = self.entries.iter().filter(|entry| entry.perms().intersects(perms));
@@ -156,6 +165,20 @@ fn network(id: &str) -> Option<IpNet> {
     bits.map_or(Some(address.into()), |bits| IpNet::new(address, bits.parse().ok()?).ok())
 }
 
+/// Any name without a realm, or `name[/host]@realm`.
+fn is_principal(id: &str) -> bool {
+    id.split_once('@')
+        .is_none_or(|(name, realm)| name.split('/').count() <= 2 && !realm.contains(['/', '@']))
+}
+
+/// Only its start is examined, which tells it from a bare name given by mistake.
+fn is_distinguished_name(id: &str) -> bool {
+    let is_type = |name: &str| {
+        !name.is_empty() && name.chars().all(|it| it.is_ascii_alphanumeric() || it == '.')
+    };
+    id.split_once('=').is_some_and(|(name, _)| is_type(name.trim()))
+}
+
 /// Checks an ACL that a client gave, drops its duplicates and puts `who` in place of `auth`.
 /// That can multiply its size, so the bytes added are taken from `budget`.
 pub(super) fn complete(
@@ -174,8 +197,12 @@ pub(super) fn complete(
             "world" => entry.is_for_anyone(),
             "digest" => entry.id().trim_end_matches(':').split(':').count() == 2,
             "ip" => network(entry.id()).is_some(),
+            "sasl" => is_principal(entry.id()),
+            "x509" => is_distinguished_name(entry.id()),
             "auth" => {
-                for (scheme, id) in who.iter().filter(|&(scheme, _)| scheme == "digest") {
+                for (scheme, id) in
+                    who.iter().filter(|it| matches!(it.0, "digest" | "sasl" | "x509"))
+                {
                     *budget = budget
                         .checked_sub(size_of::<Acl>() + id.len())
                         .ok_or(ErrorCode::InvalidAcl)?;

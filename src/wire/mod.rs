@@ -3,6 +3,7 @@
 //! An `encode_*` function appends one whole frame. A `decode_*` function takes the body of one, as
 //! [`split_frame`] gives it, and borrows from it.
 
+pub mod digest_md5;
 mod event;
 mod feed;
 mod frame;
@@ -11,6 +12,7 @@ pub(crate) mod jute;
 mod opcode;
 mod reply;
 mod request;
+pub mod sasl;
 mod status;
 mod tag;
 #[cfg(test)]

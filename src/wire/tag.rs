@@ -19,6 +19,15 @@ impl Tag {
         Self { xid, opcode, plain_creates: PartSet::Few(0) }
     }
 
+    #[inline]
+    pub fn authenticates(&self) -> bool {
+        matches!(self.opcode, opcode::AUTH | opcode::SASL)
+    }
+
+    pub fn is_sasl(&self) -> bool {
+        self.opcode == opcode::SASL
+    }
+
     /// Whether the server closes the connection once it has sent this result: after
     /// `closeSession`, an unknown opcode or a failure to authenticate.
     #[inline]

@@ -87,7 +87,7 @@ def test_a_bad_path(member, root, name):
         ("clientPort", "99999"),
         ("tickTime", "soon"),
         ("server.2", "nowhere"),
-        ("sslQuorum", "true"),
+        ("quorum.auth.enableSasl", "true"),
         ("peerSecretFile", "absent"),
         ("dataDir", "zoo.cfg"),
     ],

@@ -8,7 +8,11 @@ use parking_lot::Mutex;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 
-use crate::model::{Address, Connect, Tick};
+use super::sasl;
+use crate::config::security::{Login, SessionSecurity};
+use crate::model::{Address, Connect, ErrorCode, Tick};
+use crate::runtime::stream::Stream;
+use crate::runtime::tls::Handshaker;
 use crate::runtime::{Clock, sys};
 use crate::wire::{self, ConnectReply, ConnectRequest};
 
@@ -17,7 +21,8 @@ const FIRST_PAUSE: Duration = Duration::from_millis(10);
 const LAST_PAUSE: Duration = Duration::from_millis(500);
 /// However many hosts share the session's timeout, each gets this long.
 const LEAST_PATIENCE: Duration = Duration::from_millis(1500);
-const MAX_REPLY_BYTES: u32 = 1024;
+/// To a connect request, or in SASL.
+const MAX_REPLY_BYTES: u32 = 4096;
 
 pub(super) struct Dialler {
     /// In random order, so that clients spread over the servers.
@@ -27,13 +32,27 @@ pub(super) struct Dialler {
     attempts: usize,
     clock: Clock,
     linked_at: Option<Tick>,
+    tls: Option<Handshaker>,
+    login: Option<Login>,
 }
 
 pub(super) struct Greeted {
-    pub stream: TcpStream,
+    pub stream: Stream,
     pub address: SocketAddr,
     pub reply: ConnectReply,
     pub asked_at: Tick,
+}
+
+pub(super) enum Failure {
+    /// Another host, or another time, may do better.
+    Passing(io::Error),
+    Login(&'static str),
+}
+
+impl From<io::Error> for Failure {
+    fn from(error: io::Error) -> Self {
+        Self::Passing(error)
+    }
 }
 
 fn random() -> u32 {
@@ -41,13 +60,21 @@ fn random() -> u32 {
 }
 
 impl Dialler {
-    pub fn new(mut hosts: Vec<Address>, clock: Clock) -> Self {
+    pub fn new(mut hosts: Vec<Address>, security: SessionSecurity, clock: Clock) -> Self {
         hosts.sort_by_cached_key(|_| random());
-        Self { hosts, next: 0, attempts: 0, clock, linked_at: None }
+        let (tls, login) = (security.tls.map(Handshaker::new), security.login);
+        Self { hosts, next: 0, attempts: 0, clock, linked_at: None, tls, login }
     }
 
     /// Goes round the hosts until one answers, keeping each one's latest failure in `troubles`.
-    pub async fn dial(&mut self, connect: Connect, troubles: &Mutex<Vec<String>>) -> Greeted {
+    ///
+    /// It gives up only if the login is refused: each try would renew the session, which would keep
+    /// its locks though nobody can use it.
+    pub async fn dial(
+        &mut self,
+        connect: Connect,
+        troubles: &Mutex<Vec<String>>,
+    ) -> Result<Greeted, ErrorCode> {
         if self.linked_at.take().is_some_and(|at| self.clock.tick().since(at) > LAST_PAUSE) {
             self.attempts = 0;
         }
@@ -63,9 +90,13 @@ impl Dialler {
             match self.try_host(host, connect, patience).await {
                 Ok(greeted) => {
                     self.linked_at = Some(self.clock.tick());
-                    return greeted;
+                    return Ok(greeted);
                 }
-                Err(error) => {
+                Err(Failure::Login(error)) => {
+                    tracing::warn!("no session through {host}: SASL failed: {error}");
+                    return Err(ErrorCode::AuthFailed);
+                }
+                Err(Failure::Passing(error)) => {
                     tracing::debug!("no session through {host}: {error}");
                     let mut troubles = troubles.lock();
                     troubles.resize(count, String::new());
@@ -81,39 +112,66 @@ impl Dialler {
         host: &Address,
         connect: Connect,
         patience: Duration,
-    ) -> io::Result<Greeted> {
+    ) -> Result<Greeted, Failure> {
         let lookup = tokio::net::lookup_host((host.host.as_str(), host.port));
-        let mut addresses: Vec<_> = tokio::time::timeout(patience, lookup).await??.collect();
+        let found = tokio::time::timeout(patience, lookup).await.map_err(io::Error::from)??;
+        let mut addresses: Vec<_> = found.collect();
         addresses.sort_by_cached_key(|address| (address.is_ipv6(), random()));
         let mut failure = io::ErrorKind::NotFound.into();
         for address in addresses {
-            failure = match tokio::time::timeout(patience, self.greet(address, connect)).await {
+            failure = match tokio::time::timeout(patience, self.greet(host, address, connect)).await
+            {
                 Ok(Ok(greeted)) => return Ok(greeted),
-                Ok(Err(error)) if error.kind() == io::ErrorKind::UnexpectedEof => {
-                    io::Error::other("it hung up, as one with no leader or too many clients does")
-                }
-                Ok(Err(error)) => error,
+                Ok(Err(refused @ Failure::Login(_))) => return Err(refused),
+                Ok(Err(Failure::Passing(error))) if is_hang_up(&error) => io::Error::other(
+                    "it hung up, as one does with no leader or too many clients, or if it wants TLS",
+                ),
+                Ok(Err(Failure::Passing(error))) => error,
                 Err(_) => io::Error::other(format!("no answer in {patience:?}")),
             };
         }
-        Err(failure)
+        Err(failure.into())
     }
 
-    async fn greet(&self, address: SocketAddr, connect: Connect) -> io::Result<Greeted> {
-        let mut stream = TcpStream::connect(address).await?;
-        stream.set_nodelay(true)?;
+    async fn greet(
+        &self,
+        host: &Address,
+        address: SocketAddr,
+        connect: Connect,
+    ) -> Result<Greeted, Failure> {
+        let tcp = TcpStream::connect(address).await?;
+        tcp.set_nodelay(true)?;
+        let mut stream = match &self.tls {
+            Some(tls) => tls.connect(tcp, &host.host).await?,
+            None => tcp.into(),
+        };
         let (mut frame, asked_at) = (Vec::new(), self.clock.tick());
         let request = ConnectRequest { connect, read_only: Some(false), is_extended: true };
         wire::encode_connect(&mut frame, &request);
         stream.write_all(&frame).await?;
-        let foreign = || io::Error::other("it does not speak ZooKeeper's protocol");
-        let length = Some(stream.read_u32().await?).filter(|&length| length <= MAX_REPLY_BYTES);
-        frame.resize(length.ok_or_else(foreign)? as usize, 0);
-        stream.read_exact(&mut frame).await?;
-        let reply = wire::decode_connect_reply(&frame).map_err(|_| foreign())?;
+        let reply =
+            wire::decode_connect_reply(&read_frame(&mut stream).await?).map_err(|_| foreign())?;
         if reply.granted.is_none() && connect.session == Default::default() {
-            return Err(io::Error::other("it refused to open a session"));
+            return Err(io::Error::other("it refused to open a session").into());
+        }
+        if let Some(login) = self.login.as_ref().filter(|_| reply.granted.is_some()) {
+            sasl::log_in(&mut stream, login).await?;
         }
         Ok(Greeted { stream, address, reply, asked_at })
     }
+}
+
+fn is_hang_up(error: &io::Error) -> bool {
+    matches!(error.kind(), io::ErrorKind::UnexpectedEof | io::ErrorKind::ConnectionReset)
+}
+
+fn foreign() -> io::Error {
+    io::Error::other("it does not speak ZooKeeper's protocol")
+}
+
+pub(super) async fn read_frame(stream: &mut Stream) -> io::Result<Vec<u8>> {
+    let length = Some(stream.read_u32().await?).filter(|&length| length <= MAX_REPLY_BYTES);
+    let mut frame = vec![0; length.ok_or_else(foreign)? as usize];
+    stream.read_exact(&mut frame).await?;
+    Ok(frame)
 }

@@ -3,6 +3,7 @@
 mod conversation;
 mod dial;
 mod options;
+mod sasl;
 mod target;
 
 use std::collections::VecDeque;
@@ -20,6 +21,7 @@ use tokio::sync::mpsc;
 use self::conversation::Conversation;
 use self::dial::{Dialler, Greeted};
 pub use self::options::Options;
+use super::stream::Stream;
 use super::{Clock, Command, Errand, Host, LOOKUP_PATIENCE, Unheeded, sys, system_error};
 use crate::model::{Connect, ErrorCode, Request, Result, Tick};
 use crate::replica::Grant;
@@ -183,7 +185,7 @@ struct Carrier {
 
 async fn carry(options: Options, mut requests: Requests, findings: Arc<Findings>, clock: Clock) {
     let Some(Command::Connect { timeout, host, .. }) = requests.inbox.recv().await else { return };
-    let mut dialler = Dialler::new(options.target.hosts.clone(), clock);
+    let mut dialler = Dialler::new(options.target.hosts.clone(), options.security.clone(), clock);
     let (connect, end) = (Connect { timeout, ..Connect::default() }, ErrorCode::SystemError);
     let mut carrier = Carrier {
         options,
@@ -198,8 +200,9 @@ async fn carry(options: Options, mut requests: Requests, findings: Arc<Findings>
         end,
     };
     carrier.end = loop {
-        let Some(greeted) = carrier.find_server(&mut dialler).await else {
-            break ErrorCode::Closed;
+        let greeted = match carrier.find_server(&mut dialler).await {
+            Ok(greeted) => greeted,
+            Err(end) => break end,
         };
         if let Some(end) = carrier.use_connection(greeted).await {
             break if carrier.requests.is_closing { ErrorCode::Closed } else { end };
@@ -212,8 +215,8 @@ impl Carrier {
         tokio::time::sleep_until(self.clock.instant(tick).into())
     }
 
-    /// `None` if the session is closed first.
-    async fn find_server(&mut self, dialler: &mut Dialler) -> Option<Greeted> {
+    /// Fails if the session is closed first, or its login is refused.
+    async fn find_server(&mut self, dialler: &mut Dialler) -> Result<Greeted, ErrorCode> {
         let findings = self.findings.clone();
         let mut dialling = pin!(dialler.dial(self.connect, &findings.troubles));
         loop {
@@ -224,12 +227,12 @@ impl Carrier {
             if now >= self.lease {
                 self.requests.fail(ErrorCode::NoLeader);
                 if self.requests.is_closing {
-                    return None;
+                    return Err(ErrorCode::Closed);
                 }
             }
             let lease_ends = self.sleep_until(self.lease);
             tokio::select! {
-                greeted = &mut dialling => return Some(greeted),
+                greeted = &mut dialling => return greeted,
                 () = self.requests.arrive() => {}
                 () = lease_ends, if now < self.lease => {}
             }
@@ -283,14 +286,10 @@ impl Carrier {
     }
 
     /// Ends without an error only when the session does.
-    async fn converse(
-        &mut self,
-        mut stream: tokio::net::TcpStream,
-        talk: &mut Conversation,
-    ) -> io::Result<()> {
+    async fn converse(&mut self, stream: Stream, talk: &mut Conversation) -> io::Result<()> {
         // A silent server is left while there is still time to keep the lease through another.
         let (ping_interval, patience) = (self.connect.timeout / 8, self.connect.timeout / 2);
-        let (mut reader, mut writer) = stream.split();
+        let (mut reader, mut writer) = tokio::io::split(stream);
         let (mut input, mut written, mut last_heard) = (Vec::new(), 0, self.clock.tick());
         let mut alarm = pin!(self.sleep_until(Tick(0)));
         while talk.end.is_none() {

@@ -134,6 +134,7 @@ pub fn counts(summary: &Summary, load: &Load) -> Vec<(&'static str, u64)> {
 pub struct Setup {
     pub id: ServerId,
     pub client_port: Option<u16>,
+    pub secure_client_port: Option<u16>,
     /// The data directory and the journal's; none for a server in memory.
     pub dirs: Option<(PathBuf, PathBuf)>,
     pub tick: Duration,

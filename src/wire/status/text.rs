@@ -145,7 +145,7 @@ pub fn setup(setup: &Setup, usage: DiskUsage) -> String {
     let mut text = Text::default();
     let mut set = |key: &str, value: &dyn Display| text.line(format_args!("{key}={value}"));
     set("clientPort", &setup.client_port.map_or(-1, i32::from));
-    set("secureClientPort", &-1);
+    set("secureClientPort", &setup.secure_client_port.map_or(-1, i32::from));
     if let Some((data, log)) = &setup.dirs {
         set("dataDir", &printable(&data.to_string_lossy()));
         set("dataDirSize", &usage.data);
