@@ -5,6 +5,7 @@ Each side runs in a process of its own: see `driver.py`.
 
 from __future__ import annotations
 
+import compileall
 import json
 import statistics
 import subprocess
@@ -79,7 +80,8 @@ def _on_zoolet() -> dict[str, Times]:
             sides[local] = _side("embedded", style, ensemble.members[0].data)
         with Ensemble([zoolet()]) as ensemble:
             sides[remote] = _side("remote", style, ensemble.addresses())
-    # A new process each time, so that the time includes importing the package.
+    # A new process each time, so that the time includes importing the package, as pip leaves it.
+    compileall.compile_dir(ROOT / "python", quiet=1)
     starts = [_drive("fixture")["microseconds"] for _ in range(5)]
     sides[_LOCAL][_START] = statistics.median(starts)
     return sides
