@@ -1,5 +1,6 @@
 package io.zoolet;
 
+import java.io.FileOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.FileAlreadyExistsException;
@@ -53,7 +54,7 @@ final class NativeLibrary {
       Path directory = newPrivateDirectory();
       Path copy = directory.resolve(NAME);
       try {
-        Files.copy(library, copy);
+        write(library, copy);
         load(copy);
       } finally {
         // Some file systems keep a file that is in use, which is no reason to fail.
@@ -77,6 +78,16 @@ final class NativeLibrary {
         return Files.createDirectory(parent.resolve(name), ownerOnly);
       } catch (FileAlreadyExistsException taken) {
         continue;
+      }
+    }
+  }
+
+  /** As {@link Files#copy}, whose small buffer makes this the slowest part of a first start. */
+  private static void write(InputStream library, Path copy) throws IOException {
+    try (var file = new FileOutputStream(copy.toFile())) {
+      byte[] buffer = new byte[120 << 10];
+      for (int length; (length = library.read(buffer)) > 0; ) {
+        file.write(buffer, 0, length);
       }
     }
   }
