@@ -36,7 +36,6 @@
         <directory>${native.directory}</directory>
         <includes>
           <include>libzoolet_java.so</include>
-          <include>libzoolet_java.dylib</include>
         </includes>
         <targetPath>io/zoolet/native/${os.name}-${os.arch}</targetPath>
       </resource>

@@ -144,7 +144,7 @@ written_as! {
         (status.digest_settings.mode.name(), status.digest_settings.hash.name()),
         (status.divergences, status.repairs, status.failure),
     );
-    Session: |zk| (zk.id().0, zk.timeout().as_millis() as u64, handles::insert(zk));
+    Session: |zk| (zk.id().0, handles::insert(zk));
     Held: |held| (held.path().to_owned(), held.token(), handles::insert(held));
     Watch: |watch| handles::insert(watch);
     Subscription: |subscription| handles::insert(subscription);

@@ -45,7 +45,7 @@ operations! {
         ClusterPartition, ClusterExpire, CloseCluster,
     }
     session::manage {
-        State, IsConnected, Connected, OnState, WithDefaultAcl, DefaultAcl, AddAuth,
+        State, Timeout, IsConnected, Connected, OnState, WithDefaultAcl, DefaultAcl, AddAuth,
         CloseSession, BeginClosing,
     }
     session::read {

@@ -21,6 +21,7 @@ pub fn manage(
     let zk = request.target::<Session>()?;
     match operation {
         Operation::State => answer(zk.state()),
+        Operation::Timeout => answer(zk.timeout().as_millis() as u64),
         Operation::IsConnected => answer(zk.is_connected()),
         Operation::Connected => request.run(|| zk.connected()),
         Operation::OnState => answer(listening(&zk, given)?.on_state(request.listener()?)?),

@@ -97,7 +97,7 @@ final class Call<T> {
         return park(resume(paused));
       }
       if (Thread.interrupted()) {
-        abandon(paused);
+        Native.release(paused);
         throw new InterruptedException();
       }
       try {
@@ -182,14 +182,6 @@ final class Call<T> {
     }
   }
 
-  private void abandon(long paused) {
-    if (operation.kind == Kind.WATCH) {
-      resume(paused).cancel(false);
-    } else {
-      Native.release(paused);
-    }
-  }
-
   private CompletableFuture<T> resume(long paused) {
     try {
       return submit(Operation.RESUME, paused);
@@ -229,7 +221,7 @@ final class Call<T> {
             timeoutNanos,
             delivery.handle.id,
             completion,
-            operation.kind == Kind.STEPS);
+            operation.kind == Kind.CANCELLABLE);
     try {
       if (reply != null) {
         future.cancelsWith(new Reply(reply).checked().number());

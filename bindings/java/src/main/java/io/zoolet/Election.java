@@ -7,6 +7,7 @@ import java.util.concurrent.CompletableFuture;
 public final class Election {
   private final Session session;
   private final Handle handle;
+  private final Series<Optional<Participant>> changes;
 
   /** Does nothing to the znode yet. */
   public Election(Session session, String path) {
@@ -14,6 +15,7 @@ public final class Election {
     handle =
         Handle.collected(
             session.calls.handle.ask(Operation.NEW_ELECTION, Arguments.of(path)).number(), null);
+    changes = new Series<>(Operation.LEADER_CHANGED, handle, session.delivery(), Election::read);
   }
 
   /**
@@ -31,12 +33,12 @@ public final class Election {
 
   /** Who leads, if anyone does. */
   public Optional<Participant> leader() throws InterruptedException {
-    return asking(Operation.LEADER).await();
+    return asking().await();
   }
 
   /** As {@link #leader}. */
   public CompletableFuture<Optional<Participant>> leaderAsync() {
-    return asking(Operation.LEADER).submit();
+    return asking().submit();
   }
 
   /**
@@ -44,20 +46,23 @@ public final class Election {
    * than it last gave.
    */
   public Optional<Participant> changed() throws InterruptedException {
-    return asking(Operation.LEADER_CHANGED).await();
+    return changes.next();
   }
 
   /** As {@link #changed}. */
   public CompletableFuture<Optional<Participant>> changedAsync() {
-    return asking(Operation.LEADER_CHANGED).submit();
+    return changes.nextAsync();
   }
 
   private Call<Held> standing(byte[] data) {
     return Held.call(session, handle, Operation.CAMPAIGN, null, data);
   }
 
-  private Call<Optional<Participant>> asking(Operation operation) {
-    return new Call<>(
-        operation, handle, session.delivery(), null, reply -> reply.optional(Participant::read));
+  private Call<Optional<Participant>> asking() {
+    return new Call<>(Operation.LEADER, handle, session.delivery(), null, Election::read);
+  }
+
+  private static Optional<Participant> read(Reply reply) {
+    return reply.optional(Participant::read);
   }
 }

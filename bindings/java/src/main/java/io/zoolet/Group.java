@@ -7,6 +7,7 @@ import java.util.concurrent.CompletableFuture;
 public final class Group {
   private final Session session;
   private final Handle handle;
+  private final Series<List<Participant>> changes;
 
   /** Does nothing to the znode yet. */
   public Group(Session session, String path) {
@@ -14,6 +15,7 @@ public final class Group {
     handle =
         Handle.collected(
             session.calls.handle.ask(Operation.NEW_GROUP, Arguments.of(path)).number(), null);
+    changes = new Series<>(Operation.MEMBERS_CHANGED, handle, session.delivery(), Group::read);
   }
 
   /** Is a member until the result is closed or the session ends. */
@@ -28,12 +30,12 @@ public final class Group {
 
   /** In the order of joining. */
   public List<Participant> members() throws InterruptedException {
-    return asking(Operation.MEMBERS).await();
+    return asking().await();
   }
 
   /** As {@link #members}. */
   public CompletableFuture<List<Participant>> membersAsync() {
-    return asking(Operation.MEMBERS).submit();
+    return asking().submit();
   }
 
   /**
@@ -41,20 +43,23 @@ public final class Group {
    * gave.
    */
   public List<Participant> changed() throws InterruptedException {
-    return asking(Operation.MEMBERS_CHANGED).await();
+    return changes.next();
   }
 
   /** As {@link #changed}. */
   public CompletableFuture<List<Participant>> changedAsync() {
-    return asking(Operation.MEMBERS_CHANGED).submit();
+    return changes.nextAsync();
   }
 
   private Call<Held> joining(byte[] data) {
     return Held.call(session, handle, Operation.JOIN, null, data);
   }
 
-  private Call<List<Participant>> asking(Operation operation) {
-    return new Call<>(
-        operation, handle, session.delivery(), null, reply -> reply.list(Participant::read));
+  private Call<List<Participant>> asking() {
+    return new Call<>(Operation.MEMBERS, handle, session.delivery(), null, Group::read);
+  }
+
+  private static List<Participant> read(Reply reply) {
+    return reply.list(Participant::read);
   }
 }

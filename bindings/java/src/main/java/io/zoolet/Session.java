@@ -38,7 +38,7 @@ public final class Session implements AutoCloseable {
   private final Shared shared;
 
   /** What the views of one session have in common. */
-  private record Shared(long id, Duration timeout, Handle handle, Deliveries deliveries) {}
+  private record Shared(long id, Handle handle, Deliveries deliveries) {}
 
   private Session(Shared shared, Handle handle, Delivery listeners) {
     this.shared = shared;
@@ -55,10 +55,8 @@ public final class Session implements AutoCloseable {
 
   static Session read(Reply reply, Delivery delivery) {
     long id = reply.number();
-    var timeout = Duration.ofMillis(reply.number());
     var handle = new Handle(reply.number(), Operation.CLOSE_SESSION);
-    return new Session(
-        new Shared(id, timeout, handle, new Deliveries(handle, delivery)), handle, delivery);
+    return new Session(new Shared(id, handle, new Deliveries(handle, delivery)), handle, delivery);
   }
 
   Delivery delivery() {
@@ -78,9 +76,10 @@ public final class Session implements AutoCloseable {
     return shared.id;
   }
 
-  /** As granted: within the server's limits. */
+  /** As granted: within the server's limits. It is zero once the session is closed. */
   public Duration timeout() {
-    return shared.timeout;
+    Reply reply = calls.handle.askIfOpen(Operation.TIMEOUT);
+    return reply == null ? Duration.ZERO : Duration.ofMillis(reply.number());
   }
 
   /** Where it stands at this moment. */

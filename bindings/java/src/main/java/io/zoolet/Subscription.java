@@ -3,11 +3,9 @@ package io.zoolet;
 import static java.util.Objects.requireNonNull;
 
 import java.time.Duration;
-import java.util.ArrayDeque;
 import java.util.Iterator;
 import java.util.Objects;
 import java.util.Optional;
-import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
 
@@ -19,22 +17,14 @@ import java.util.stream.Stream;
  * what says why.
  */
 public final class Subscription implements AutoCloseable, Iterable<Event> {
-  private final Session session;
   private final Handle handle;
   private final String path;
-
-  /** Events that came just as their reader gave up. It is also the lock for {@link #latest}. */
-  private final Queue<Event> returned = new ArrayDeque<>();
-
-  private CompletableFuture<Event> latest;
-
-  /** Whether a read was made whose event, if it is given up, comes back by the delivery thread. */
-  private volatile boolean mayReturn;
+  private final Series<Event> events;
 
   Subscription(Session session, Reply reply, String path) {
-    this.session = session;
     handle = session.adopt(new Handle(reply.number(), Operation.CANCEL_SUBSCRIPTION));
     this.path = path;
+    events = new Series<>(Operation.RECEIVE, handle, session.delivery(), Event::read);
   }
 
   /** What it follows. */
@@ -44,24 +34,17 @@ public final class Subscription implements AutoCloseable, Iterable<Event> {
 
   /** Waits for the next event. */
   public Event receive() throws InterruptedException {
-    return next(null).orElseThrow();
+    return events.next();
   }
 
   /** The next event, if there is one within {@code timeout}. */
   public Optional<Event> poll(Duration timeout) throws InterruptedException {
-    return next(requireNonNull(timeout, "timeout"));
+    return events.next(requireNonNull(timeout, "timeout"));
   }
 
   /** As {@link #receive}. */
   public CompletableFuture<Event> receiveAsync() {
-    mayReturn = true;
-    synchronized (returned) {
-      latest =
-          returned.isEmpty()
-              ? call().submit()
-              : CompletableFuture.completedFuture(returned.remove());
-      return latest;
-    }
+    return events.nextAsync();
   }
 
   /**
@@ -77,9 +60,7 @@ public final class Subscription implements AutoCloseable, Iterable<Event> {
   @Override
   public void close() {
     handle.close();
-    synchronized (returned) {
-      returned.clear();
-    }
+    events.clear();
   }
 
   private Event nextOrNull() {
@@ -91,43 +72,6 @@ public final class Subscription implements AutoCloseable, Iterable<Event> {
     } catch (IllegalStateException | ZooletException ended) {
       return null;
     }
-  }
-
-  private Optional<Event> next(Duration timeout) throws InterruptedException {
-    if (mayReturn) {
-      mayReturn = false;
-      session.delivery().handle.askIfOpen(Operation.FLUSH);
-    }
-    synchronized (returned) {
-      if (!returned.isEmpty()) {
-        return Optional.of(returned.remove());
-      }
-    }
-    try {
-      return timeout == null ? Optional.of(call().await()) : call().awaitFor(timeout);
-    } catch (InterruptedException interrupt) {
-      mayReturn = Threads.isVirtual();
-      throw interrupt;
-    }
-  }
-
-  private Call<Event> call() {
-    return new Call<>(Operation.RECEIVE, handle, session.delivery(), null, Event::read)
-        .ifUnwanted(this::giveBack);
-  }
-
-  /** This runs on the delivery thread, and so before a later future can get a later event. */
-  private void giveBack(Event event) {
-    CompletableFuture<Event> reader;
-    do {
-      synchronized (returned) {
-        reader = latest;
-        if (reader == null || reader.isDone()) {
-          returned.add(event);
-          return;
-        }
-      }
-    } while (!reader.complete(event));
   }
 
   @Override

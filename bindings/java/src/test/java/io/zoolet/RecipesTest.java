@@ -115,6 +115,18 @@ class RecipesTest extends WithSession {
   }
 
   @Test
+  void aCancelledWaitForAChangeMissesNone() throws Exception {
+    var group = new Group(zk, "/group");
+    group.changed();
+    for (int size = 1; size <= 200; size++) {
+      group.join(EMPTY);
+      var change = group.changedAsync();
+      LockSupport.parkNanos(size * 2000);
+      assertEquals(size, (change.cancel(false) ? group.changed() : change.get()).size());
+    }
+  }
+
+  @Test
   void barriersHoldUpAndCountersAdd() throws Exception {
     var barrier = new Barrier(zk, "/barrier");
     barrier.raise();

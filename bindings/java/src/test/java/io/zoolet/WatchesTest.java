@@ -67,6 +67,23 @@ class WatchesTest extends WithSession {
   }
 
   @Test
+  void aWatchWhoseCallIsCancelledIsTakenOff() throws Exception {
+    try (var remote = Session.connect(hosts())) {
+      Consumer<Event> listener = events::add;
+      var weak = new WeakReference<>(listener);
+      for (int i = 0; i < 200; i++) {
+        var arming = remote.watchAsync("/a", listener);
+        LockSupport.parkNanos(i * 1000);
+        if (!arming.cancel(false)) {
+          arming.get().close();
+        }
+      }
+      listener = null;
+      eventually(() -> isCollected(weak));
+    }
+  }
+
+  @Test
   void zooKeepersOwnWatchesWork() throws Exception {
     zk.create("/a", bytes("1"));
     assertEquals("1", zk.getAndWatch("/a", events::add).value().text());
