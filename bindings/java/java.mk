@@ -3,7 +3,8 @@ JAVA_POM := bindings/java/pom.xml
 JAVA_VERSION := $(shell sed -n 's|^  <version>\(.*\)</version>|\1|p' $(JAVA_POM))
 JAR := bindings/java/target/zoolet-$(JAVA_VERSION).jar
 JAR_INPUTS := $(JAVA_POM) $(shell find bindings/java/src/main -type f) build/java/native/libzoolet_java.so
-JAVA_SOURCES := $(shell find bindings/java/src benches/java/src examples tests -name '*.java')
+JAVA_SOURCES := $(shell find bindings/java/src benches/java/src -name '*.java') \
+	$(wildcard examples/*.java tests/polyglot/*.java)
 # The newest that runs on Java 17.
 JAVA_FORMAT_VERSION := 1.28.0
 JAVA_FORMAT := build/java/google-java-format-$(JAVA_FORMAT_VERSION)-all-deps.jar
@@ -30,7 +31,7 @@ javadoc:
 test: test-java
 
 # It makes the jar on the way, which the tests in tests/polyglot then use.
-test-java: $(JAR_INPUTS)
+test-java: $(JAR_INPUTS) build/zookeeper/ready
 	$(MAVEN) --no-transfer-progress --file $(JAVA_POM) verify
 
 lint: lint-java

@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use zoolet::{
-    Acl, Client, Config, CreateMode, Error, ErrorCode, Feed, Op, Perms, ReadOp, Result, Zxid,
+    Acl, Client, Config, CreateMode, Error, ErrorCode, Feed, Import, Op, Perms, ReadOp, Result,
+    Zxid,
 };
 
 pub struct Arguments<'a>(&'a [u8]);
@@ -107,6 +108,12 @@ impl<'a> Arguments<'a> {
         let feed = make(self.text()?);
         let feed = if self.flag()? { feed.with_state() } else { feed };
         Ok(self.optional(Self::id)?.into_iter().map(Zxid).fold(feed, Feed::after))
+    }
+
+    pub fn import(&mut self) -> Result<Import> {
+        let import = Import::new(self.text()?);
+        let import = self.optional(Self::text)?.into_iter().fold(import, Import::log_dir);
+        Ok(import.accept_incomplete_log(self.flag()?).accept_wrong_digest(self.flag()?))
     }
 
     /// How it began, and then each method that was called on it, to the end of the arguments.

@@ -35,10 +35,10 @@ operations! {
     delivery::on_nothing { NewDispatcher, DigestAcl, ErrorCodes }
     delivery::on_dispatcher { AwaitCallbacks, RunCallbacks, Flush, CloseDispatcher, NewLogger }
     delivery::on_listener { CancelLogger, CancelListener, CancelWatch }
-    server::on_logger { OpenServer, Recover, Connect, OpenCluster }
+    server::on_logger { OpenServer, Recover, Import, Connect, OpenCluster }
     server::on_server {
-        OpenSession, Warnings, Status, OnEvent, ClientAddress, ReconfigureServer, ExpireSession,
-        CloseServer,
+        OpenSession, Warnings, Status, OnEvent, ClientAddress, SecureClientAddress,
+        ReconfigureServer, ExpireSession, CloseServer,
     }
     server::on_cluster {
         ClusterHosts, ClusterAddress, ClusterServer, ClusterLeader, ClusterStop, ClusterRestart,

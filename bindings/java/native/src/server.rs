@@ -1,11 +1,12 @@
 //! Opening things, and the operations of a server and of a test cluster.
 
+use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use zoolet::testing::Ensemble;
 use zoolet::{Dispatcher, Logger, Result, Server, Session, SessionId};
 
-use crate::answers::{Reply, answer};
+use crate::answers::{Reply, answer, reply};
 use crate::arguments::{Arguments, malformed};
 use crate::handles;
 use crate::operation::Operation;
@@ -16,13 +17,22 @@ pub struct Cluster(Ensemble, Logger);
 
 pub fn on_logger(
     operation: Operation,
-    request: Request<'_>,
+    mut request: Request<'_>,
     given: &mut Arguments<'_>,
 ) -> Result<Reply> {
     let logger = request.target::<Logger>()?;
     logger.scope(|| match operation {
         Operation::OpenServer => answer(Arc::new(Server::start(&given.config()?)?)),
         Operation::Recover => answer(Server::recover(&given.config()?)?),
+        Operation::Import => {
+            // Java answers each report unless the import is to stop.
+            let receiver = request.receiver()?;
+            let report = |progress| match receiver.send(&reply(Ok(progress))) {
+                Some(_) => ControlFlow::Continue(()),
+                None => ControlFlow::Break(()),
+            };
+            answer(given.import()?.run_with_progress(&given.config()?, report)?)
+        }
         Operation::Connect => {
             let client = given.client()?;
             request.run(|| client.connect())
@@ -51,6 +61,7 @@ pub fn on_server(
         Operation::Warnings => return answer(server.warnings().to_vec()),
         Operation::Status => return answer(server.status()),
         Operation::ClientAddress => return answer(server.client_address()),
+        Operation::SecureClientAddress => return answer(server.secure_client_address()),
         Operation::OnEvent => {
             // Java makes one such call at a time, and gives each session its dispatcher itself.
             server.use_dispatcher(&*handles::get::<Dispatcher>(given.long()?)?);

@@ -127,6 +127,11 @@ public final class Server implements AutoCloseable {
     return handle.ask(Operation.CLIENT_ADDRESS).optional(Reply::socketAddress);
   }
 
+  /** As {@link #clientAddress}, for {@code secureClientPort}. */
+  public Optional<InetSocketAddress> secureClientAddress() {
+    return handle.ask(Operation.SECURE_CLIENT_ADDRESS).optional(Reply::socketAddress);
+  }
+
   /**
    * Calls {@code listener} with each event until the server closes, under the same rules as a
    * watch's.
