@@ -8,8 +8,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
-use parking_lot::{Condvar, Mutex};
+use parking_lot::Mutex;
 
+use super::condvar::Condvar;
 use super::evidence::Evidence;
 use super::mailbox::{Letter, Mailbox};
 use super::sys;

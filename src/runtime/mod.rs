@@ -2,6 +2,7 @@
 
 mod client_port;
 mod clock;
+pub(crate) mod condvar;
 mod connections;
 mod counters;
 mod disk;

@@ -12,12 +12,13 @@ use std::thread::{self, JoinHandle, ThreadId};
 use std::time::Duration;
 
 use once_cell::sync::OnceCell;
-use parking_lot::{Condvar, Mutex, MutexGuard};
+use parking_lot::{Mutex, MutexGuard};
 use slab::Slab;
 
 use super::callback::Listener;
 use super::submission::Task;
 use crate::model::{Error, ErrorCode, Result};
+use crate::runtime::condvar::Condvar;
 use crate::runtime::{sys, system_error};
 
 /// Beyond this much in undelivered events, feeds pause and logs are dropped.
@@ -176,8 +177,8 @@ impl Dispatcher {
         self.inner().is_manual && self.queue().host.is_none_or(|id| id == thread::current().id())
     }
 
-    /// Gives the events queued so far a moment to be delivered, if another thread can do that.
-    pub(crate) fn settle(&self) {
+    /// Gives the callbacks that are due now up to a second to run, if another thread runs them.
+    pub fn settle(&self) {
         if !self.is_hosted_here() {
             self.await_queued(CLOSING_PATIENCE);
         }

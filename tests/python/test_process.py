@@ -164,6 +164,28 @@ def test_a_child_of_multiprocessing_opens_its_own(run, method):
     assert run(code, "import asyncio, multiprocessing, warnings, zoolet\n") == ("0 3\n", "")
 
 
+def test_threads_that_slept_at_the_fork_do_not_trouble_the_child(run):
+    assert run("""
+        import queue
+        warnings.simplefilter("ignore", DeprecationWarning)
+        sleepers = [zoolet.Server(str(number)).session() for number in range(6)]
+        def child():
+            signal.alarm(30)
+            pairs, events = [], queue.SimpleQueue()
+            for _ in range(5):
+                own = zoolet.Server.in_memory(listen="127.0.0.1:0")
+                pairs.append((own, zoolet.connect(own.hosts)))
+                pairs[-1][1].watch(pairs[-1][1].create("/a"), events.put)
+                for _, remote in pairs:
+                    remote.set("/a", b""), events.get()
+            for own, remote in pairs:
+                remote.close(), own.close()
+            os._exit(0)
+        for _ in range(20):
+            assert os.waitpid(os.fork() or child(), 0)[1] == 0
+    """) == ("", "")
+
+
 def test_a_program_that_is_executed_inherits_no_descriptor(run):
     assert run("""
         import subprocess
