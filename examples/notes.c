@@ -31,23 +31,18 @@ static void check(zoolet_status status) {
 static void on_config(void *user_data, const zoolet_event *event) {
     (void)user_data;
     if (event->stat != NULL) {
-        printf("callback: %s is \"%s\" (version %d)\n", event->path, event->data,
-               (int)event->stat->version);
+        printf("callback: %s is \"%.*s\" (version %d)\n", event->path, (int)event->length,
+               (const char *)event->data, (int)event->stat->version);
     }
-}
-
-static void ensure_exists(zoolet_session *zk, const char *path) {
-    zoolet_status status = zoolet_session_create(zk, path, NULL, 0, ZOOLET_PERSISTENT, NULL);
-    check(status == ZOOLET_NODE_EXISTS ? ZOOLET_OK : status);
 }
 
 static void write_note(zoolet_session *zk) {
     const char *text = "from C";
-    zoolet_data *path;
-    check(zoolet_session_create(zk, "/notes/c-", text, strlen(text), ZOOLET_PERSISTENT_SEQUENTIAL,
-                                &path));
-    printf("wrote %s\n", zoolet_data_bytes(path));
-    zoolet_data_free(path);
+    zoolet_result *note;
+    check(zoolet_session_create(zk, "/notes/c-", text, strlen(text),
+                                ZOOLET_CREATE(.mode = ZOOLET_PERSISTENT_SEQUENTIAL), NULL, &note));
+    printf("wrote %s\n", note->path);
+    zoolet_result_free(note);
 }
 
 int main(int argc, char **argv) {
@@ -65,11 +60,11 @@ int main(int argc, char **argv) {
                     : zoolet_config_new(argv[1], &config));
     check(zoolet_server_open(config, &server));
     zoolet_config_free(config);
-    check(zoolet_server_session(server, 0, 60000, &zk));
+    check(zoolet_server_session(server, 0, ZOOLET_HOW(.timeout_ms = 60000), &zk));
 
-    check(zoolet_session_watch(zk, "/config", on_config, NULL, NULL, NULL));
-    ensure_exists(zk, "/config");
-    ensure_exists(zk, "/notes");
+    check(zoolet_session_watch(zk, "/config", NULL, on_config, NULL, NULL, NULL, NULL));
+    check(zoolet_session_ensure_path(zk, "/config", NULL));
+    check(zoolet_session_ensure_path(zk, "/notes", NULL));
     write_note(zk);
 
     if (is_member) {
@@ -81,7 +76,7 @@ int main(int argc, char **argv) {
             write_note(zk); /* An election only makes this take longer. */
         }
     } else {
-        check(zoolet_session_set(zk, "/config", "hello", 5, ZOOLET_ANY_VERSION, NULL));
+        check(zoolet_session_set(zk, "/config", "hello", 5, ZOOLET_ANY_VERSION, NULL, NULL));
     }
 
     zoolet_session_free(zk);

@@ -1,24 +1,50 @@
 //! Every conversion of a raw pointer, and the guard that keeps panics out of the host.
 
 use std::ffi::{CStr, CString, c_char, c_void};
+use std::mem::MaybeUninit;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr::NonNull;
+use std::sync::Once;
+use std::time::Duration;
 
 use zoolet::{Error, ErrorCode, Result};
 
 use crate::status::{self, ZOOLET_OK, zoolet_status};
 
 /// Turns an error or a panic into a status.
-#[inline]
+#[inline(always)]
 pub fn guard(body: impl FnOnce() -> Result<()>) -> zoolet_status {
-    match catch_unwind(AssertUnwindSafe(body)) {
-        Ok(Ok(())) => ZOOLET_OK,
-        Ok(Err(error)) => status::report(&error),
-        Err(panic) => {
-            let owned = panic.downcast_ref::<String>().map(String::as_str);
-            let why = owned.or(panic.downcast_ref().copied()).unwrap_or("a panic");
-            status::report(&Error::new(ErrorCode::SystemError, format!("internal error: {why}")))
-        }
+    let reported = || body().map_or_else(status::report, |()| ZOOLET_OK);
+    catch_unwind(AssertUnwindSafe(reported)).unwrap_or_else(|panic| {
+        let owned = panic.downcast_ref::<String>().map(String::as_str);
+        let why = owned.or(panic.downcast_ref().copied()).unwrap_or("a panic");
+        status::report(Error::new(ErrorCode::SystemError, format!("internal error: {why}")))
+    })
+}
+
+/// The whole of a function that makes a handle. `out` is NULL or writable.
+pub unsafe fn construct<T>(out: *mut *mut T, make: impl FnOnce() -> Result<T>) -> zoolet_status {
+    // Rust prints a panic unless told not to. The hook belongs to this library's own copy of the
+    // standard library, and nothing can be done here before some handle is made.
+    static QUIET: Once = Once::new();
+    QUIET.call_once(|| std::panic::set_hook(Box::new(|_| {})));
+    guard(|| {
+        // SAFETY: as required above.
+        let out = unsafe { Out::required(out, "out") }?;
+        out.put(Box::into_raw(Box::new(make()?)));
+        Ok(())
+    })
+}
+
+/// `handle` is NULL, or came from a `Box` and is not used again.
+#[inline]
+pub unsafe fn free<T>(handle: *mut T) {
+    if !handle.is_null() {
+        guard(|| {
+            // SAFETY: as required above.
+            drop(unsafe { Box::from_raw(handle) });
+            Ok(())
+        });
     }
 }
 
@@ -28,6 +54,7 @@ pub fn bad_argument(name: &str, why: &str) -> Error {
 }
 
 /// `handle` is NULL, or valid for `'a`.
+#[inline]
 pub unsafe fn borrow<'a, T>(handle: *const T, name: &str) -> Result<&'a T> {
     // SAFETY: as required above.
     unsafe { handle.as_ref() }.ok_or_else(|| bad_argument(name, "is NULL"))
@@ -40,50 +67,98 @@ pub unsafe fn borrow_mut<'a, T>(handle: *mut T, name: &str) -> Result<&'a mut T>
 }
 
 /// `text` is NULL, or NUL-terminated and valid for `'a`.
+#[inline]
 pub unsafe fn utf8<'a>(text: *const c_char, name: &str) -> Result<&'a str> {
     if text.is_null() {
         return Err(bad_argument(name, "is NULL"));
     }
     // SAFETY: as required above.
-    unsafe { CStr::from_ptr(text) }.to_str().map_err(|_| bad_argument(name, "is not UTF-8"))
+    let text = unsafe { CStr::from_ptr(text) }.to_bytes();
+    // On a short path, the general check would be most of what the ABI adds to a read.
+    if text.is_ascii() {
+        // SAFETY: ASCII is UTF-8.
+        return Ok(unsafe { str::from_utf8_unchecked(text) });
+    }
+    str::from_utf8(text).map_err(|_| bad_argument(name, "is not UTF-8"))
 }
 
 /// `data` is NULL, or `length` bytes that are valid for `'a`.
+#[inline]
 pub unsafe fn bytes<'a>(data: *const c_void, length: usize) -> Result<&'a [u8]> {
-    match length {
-        0 => Ok(&[]),
-        _ if data.is_null() => Err(bad_argument("data", "is NULL, but `length` is not 0")),
-        // ZooKeeper's C client takes a length of -1 for no data.
-        _ if length > i32::MAX as usize => Err(bad_argument("length", "is negative or over 2 GiB")),
-        // SAFETY: as required above.
-        _ => Ok(unsafe { std::slice::from_raw_parts(data.cast(), length) }),
-    }
+    // SAFETY: as required above.
+    unsafe { array(data.cast(), length, "data") }
 }
 
 /// `first` is NULL, or `count` items that are valid for `'a`.
+#[inline]
 pub unsafe fn array<'a, T>(first: *const T, count: usize, name: &str) -> Result<&'a [T]> {
     match count {
         0 => Ok(&[]),
-        _ if first.is_null() => Err(bad_argument(name, "is NULL, but its count is not 0")),
-        _ if count > i32::MAX as usize => Err(bad_argument(name, "has a negative or huge count")),
+        // ZooKeeper's C client takes a length of -1 for no data.
+        _ if count > i32::MAX as usize => Err(bad_argument(name, "has a negative or huge length")),
+        _ if first.is_null() => Err(bad_argument(name, "is NULL, but its length is not 0")),
         // SAFETY: as required above.
         _ => Ok(unsafe { std::slice::from_raw_parts(first, count) }),
     }
 }
 
-pub fn item<T>(items: &[T], index: usize) -> Result<&T> {
-    let why = || format!("is {index}, but the count is {}", items.len());
-    items.get(index).ok_or_else(|| bad_argument("index", &why()))
+/// A struct that the caller fills in, and that may grow.
+///
+/// # Safety
+/// It starts with its size, has no padding, and is valid when zeroed.
+pub unsafe trait Growing: Sized {
+    /// Its size when it was first released. This never changes.
+    const FIRST_SIZE: usize;
 }
 
-/// NULL for none.
-pub fn lend(text: Option<&CString>) -> *const c_char {
-    text.map_or(std::ptr::null(), |text| text.as_ptr())
+/// The caller's struct, with zero in the fields that it does not know; all zero for NULL.
+/// `given` is NULL, or readable for the size that it starts with.
+pub unsafe fn grown<T: Growing>(given: *const T, name: &str) -> Result<T> {
+    const MAX_SIZE: usize = 4096;
+    let mut value = MaybeUninit::<T>::zeroed();
+    // SAFETY: as required above, and by `Growing`.
+    unsafe {
+        if let Some(&size) = given.cast::<usize>().as_ref() {
+            if !(T::FIRST_SIZE..=MAX_SIZE).contains(&size) {
+                return Err(bad_argument(name, "needs its `size` set to the size of the struct"));
+            }
+            let given = std::slice::from_raw_parts(given.cast::<u8>(), size);
+            let (known, newer) = given.split_at(size.min(size_of::<T>()));
+            if newer.iter().any(|&byte| byte != 0) {
+                let message = format!("`{name}` sets a field that needs a newer libzoolet");
+                return Err(Error::new(ErrorCode::Unimplemented, message));
+            }
+            known.as_ptr().copy_to_nonoverlapping(value.as_mut_ptr().cast(), known.len());
+        }
+        Ok(value.assume_init())
+    }
+}
+
+/// `None` for 0.
+#[inline]
+pub fn millis(count: u64) -> Option<Duration> {
+    (count != 0).then(|| Duration::from_millis(count))
 }
 
 /// A NUL cannot be shown in a C string, so the text ends at the first.
-pub fn c_string(text: &str) -> CString {
-    CString::new(text.split('\0').next().unwrap_or_default()).unwrap_or_default()
+pub fn c_string(text: impl Into<Vec<u8>>) -> CString {
+    CString::new(text).unwrap_or_else(|nul| {
+        let end = nul.nul_position();
+        c_string(&nul.into_vec()[..end])
+    })
+}
+
+/// Strings that are lent for as long as this lives, wherever it is moved.
+#[derive(Default)]
+pub struct Texts(Vec<Vec<u8>>);
+
+impl Texts {
+    pub fn lend(&mut self, text: impl Into<Vec<u8>>) -> *const c_char {
+        let text = c_string(text).into_bytes_with_nul();
+        let lent = text.as_ptr().cast();
+        self.0.push(text);
+        lent
+    }
 }
 
 /// Where a result goes, if the caller wants it.
@@ -91,6 +166,7 @@ pub struct Out<T>(Option<NonNull<T>>);
 
 impl<T> Out<T> {
     /// `place` is NULL, or writable for as long as this lives.
+    #[inline]
     pub unsafe fn optional(place: *mut T) -> Self {
         Self(NonNull::new(place))
     }
@@ -101,6 +177,7 @@ impl<T> Out<T> {
         Ok(Self(Some(place)))
     }
 
+    #[inline]
     pub fn put(self, value: T) {
         if let Some(place) = self.0 {
             // SAFETY: whoever made this vouched for the place.
@@ -115,44 +192,5 @@ impl<T> Out<*mut T> {
         if self.0.is_some() {
             self.put(Box::into_raw(Box::new(handle)));
         }
-    }
-}
-
-/// Fills in a struct that starts with its size, as far as both the caller and this library know it.
-/// `place` is NULL, or writable for that size.
-pub unsafe fn put_sized<T: Copy>(place: *mut T, value: T, name: &str) -> Result<()> {
-    const HEAD: usize = size_of::<usize>();
-    // SAFETY: the struct starts with its size.
-    let size = *unsafe { borrow(place.cast::<usize>(), name) }?;
-    if size <= HEAD {
-        return Err(bad_argument(name, "needs its `size` set to the size of the struct"));
-    }
-    let (from, to) = ((&raw const value).cast::<u8>(), place.cast::<u8>());
-    // SAFETY: the range lies within both structs.
-    unsafe { from.add(HEAD).copy_to(to.add(HEAD), size.min(size_of::<T>()) - HEAD) };
-    Ok(())
-}
-
-/// `handle` is NULL, or came from [`Out::give`] and is not used again.
-pub unsafe fn free<T>(handle: *mut T) {
-    if !handle.is_null() {
-        guard(|| {
-            // SAFETY: as required above.
-            drop(unsafe { Box::from_raw(handle) });
-            Ok(())
-        });
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_panic_becomes_a_status_with_its_text() {
-        assert_eq!(guard(|| panic!("broken")), status::ZOOLET_SYSTEM_ERROR);
-        // SAFETY: the text is lent until this thread's next call.
-        let text = unsafe { utf8(status::zoolet_last_error(), "text") };
-        assert_eq!(text, Ok("internal error: broken"));
     }
 }

@@ -5,22 +5,46 @@
 
 #![allow(non_camel_case_types, clippy::missing_safety_doc)]
 
-pub mod acl;
-pub mod config;
-pub mod data;
+mod answer;
 mod ffi;
-pub mod members;
-pub mod multi;
-pub mod server;
-pub mod server_event;
-pub mod session;
+mod host;
+
+// The header follows the order of these, which the blank lines keep rustfmt from sorting.
+
 pub mod status;
+
+pub mod result;
+
+pub mod call;
+
+pub mod config;
+
+pub mod server;
+
+pub mod server_state;
+
+pub mod server_event;
+
+pub mod client;
+
+pub mod session;
+
+pub mod reads;
+
+pub mod writes;
+
+pub mod multi;
+
+pub mod acl;
+
 pub mod watch;
 
-use std::ffi::c_char;
+pub mod held;
 
-/// The library's version, such as "1.2.3". The string is static. Any thread.
-#[unsafe(no_mangle)]
-pub extern "C" fn zoolet_version() -> *const c_char {
-    concat!(env!("CARGO_PKG_VERSION"), "\0").as_ptr().cast()
-}
+pub mod recipes;
+
+pub mod dispatcher;
+
+pub mod logger;
+
+pub mod testing;

@@ -1,65 +1,81 @@
-//! Several writes in one transaction.
+//! Several writes, or several reads, in one request.
 
-use std::ffi::{CString, c_char, c_void};
+use std::ffi::{c_char, c_void};
 
-use zoolet::{Op, OpResult, Result};
+use zoolet::{Op, ReadOp, Result};
 
-use crate::acl::{self, zoolet_acl};
-use crate::data::zoolet_stat;
-use crate::ffi::{self, Out};
-use crate::session::{create_mode, zoolet_create_mode, zoolet_session};
+use crate::answer::Answer;
+use crate::call::{operation, zoolet_how};
+use crate::ffi;
+use crate::result::zoolet_result;
+use crate::session::{self, zoolet_session};
 use crate::status::zoolet_status;
+use crate::writes::{Creation, zoolet_create};
 
-/// The parts of a transaction, in order. Threads may share it while none adds to it.
+/// Writes that are to happen together or not at all.
 pub struct zoolet_multi(Vec<Op>);
 
-/// What each part of a multi did. It never changes.
-pub struct zoolet_results(Vec<(Option<CString>, Option<zoolet_stat>)>);
+/// A `ZOOLET_READ_` constant.
+pub type zoolet_read_kind = i32;
+/// # What to read of a znode: zoolet_read_kind
+pub const ZOOLET_READ_DATA: zoolet_read_kind = 1;
+pub const ZOOLET_READ_CHILDREN: zoolet_read_kind = 2;
 
-/// Makes a multi with no parts. The caller releases `*out` with `zoolet_multi_free`. Any thread.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn zoolet_multi_new(out: *mut *mut zoolet_multi) -> zoolet_status {
-    ffi::guard(|| {
-        // SAFETY: the conventions.
-        unsafe { Out::required(out, "out") }.map(|out| out.give(zoolet_multi(Vec::new())))
-    })
+/// One part of a multi-read.
+#[repr(C)]
+pub struct zoolet_read {
+    pub kind: zoolet_read_kind,
+    pub path: *const c_char,
 }
 
-/// The conventions hold for the pointers, and no other thread uses `multi`.
+/// The whole of a function that adds a part. Both keep the conventions.
 unsafe fn add(
     multi: *mut zoolet_multi,
     path: *const c_char,
     part: impl FnOnce(&str) -> Result<Op>,
 ) -> zoolet_status {
-    ffi::guard(|| {
-        // SAFETY: as required above.
-        let (multi, path) = unsafe { (ffi::borrow_mut(multi, "multi")?, ffi::utf8(path, "path")?) };
-        multi.0.push(part(path)?);
-        Ok(())
-    })
+    // SAFETY: as required above.
+    unsafe {
+        ffi::guard(|| {
+            ffi::borrow_mut(multi, "multi")?.0.push(part(ffi::utf8(path, "path")?)?);
+            Ok(())
+        })
+    }
 }
 
-/// Adds a part that does as `zoolet_session_create_with`. All is copied. One thread at a time.
+/// # Multi
+///
+/// Makes one with no parts. The caller frees `*out`. Any thread.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn zoolet_multi_new(out: *mut *mut zoolet_multi) -> zoolet_status {
+    // SAFETY: the conventions.
+    unsafe { ffi::construct(out, || Ok(zoolet_multi(Vec::new()))) }
+}
+
+/// Adds a create, which cannot have `parents`. All is copied. One thread at a time.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn zoolet_multi_create(
     multi: *mut zoolet_multi,
     path: *const c_char,
     data: *const c_void,
     length: usize,
-    mode: zoolet_create_mode,
-    ttl_ms: u64,
-    acl: *const zoolet_acl,
+    create: *const zoolet_create,
 ) -> zoolet_status {
     // SAFETY: the conventions.
     unsafe {
-        add(multi, path, |path| {
-            let (data, mode) = (ffi::bytes(data, length)?, create_mode(mode, ttl_ms)?);
-            Ok(Op::create_with(path, data, mode, &acl::or_open(acl)))
+        add(multi, path, |path| match (ffi::bytes(data, length)?, Creation::read(create)?) {
+            (_, Creation { parents: true, .. }) => {
+                Err(ffi::bad_argument("create", "cannot have `parents` in a multi"))
+            }
+            (data, Creation { mode, acl: None, .. }) => Ok(Op::create_as(path, data, mode)),
+            (data, Creation { mode, acl: Some(acl), .. }) => {
+                Ok(Op::create_with(path, data, mode, &acl))
+            }
         })
     }
 }
 
-/// Adds a part that does as `zoolet_session_set`. All is copied. One thread at a time.
+/// Adds a set. All is copied. One thread at a time.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn zoolet_multi_set(
     multi: *mut zoolet_multi,
@@ -72,7 +88,7 @@ pub unsafe extern "C" fn zoolet_multi_set(
     unsafe { add(multi, path, |path| Ok(Op::set_if(path, ffi::bytes(data, length)?, version))) }
 }
 
-/// Adds a part that does as `zoolet_session_delete`. `path` is copied. One thread at a time.
+/// Adds a delete. `path` is copied. One thread at a time.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn zoolet_multi_delete(
     multi: *mut zoolet_multi,
@@ -83,8 +99,8 @@ pub unsafe extern "C" fn zoolet_multi_delete(
     unsafe { add(multi, path, |path| Ok(Op::delete_if(path, version))) }
 }
 
-/// Adds a part that fails the multi unless the znode exists and is at `version`. `path` is copied.
-/// One thread at a time.
+/// Adds a part that fails unless the znode is there, at `version`. With the path of a `zoolet_held`,
+/// it fences the multi. `path` is copied. One thread at a time.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn zoolet_multi_check(
     multi: *mut zoolet_multi,
@@ -102,66 +118,47 @@ pub unsafe extern "C" fn zoolet_multi_free(multi: *mut zoolet_multi) {
     unsafe { ffi::free(multi) }
 }
 
-/// Does all the parts in one transaction, or none; the status is then that of the first to fail.
-/// Blocks until a quorum has it on disk. `multi` is not retained, and can be used again. Unless
-/// `results` is NULL, the caller releases `*results` with `zoolet_results_free`. Any thread.
+/// Does all the parts in one transaction, or none. Gives `items`, one for each: a create's has its
+/// `path` and `stat`, a set's its `stat`. An error is that of the first part to fail. `multi` is
+/// copied, and can be used again. The caller frees `*out`. Any thread.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn zoolet_session_multi(
     session: *const zoolet_session,
     multi: *const zoolet_multi,
-    results: *mut *mut zoolet_results,
+    how: *const zoolet_how,
+    out: *mut *mut zoolet_result,
 ) -> zoolet_status {
-    ffi::guard(|| {
-        // SAFETY: the conventions.
-        let (session, multi, results) = unsafe {
-            (ffi::borrow(session, "session")?, ffi::borrow(multi, "multi")?, Out::optional(results))
-        };
-        let done = session.0.multi(multi.0.iter().cloned()).wait()?;
-        let parts = done.into_iter().map(|part| match part {
-            OpResult::Created { path, stat } => (Some(ffi::c_string(&path)), Some(stat.into())),
-            OpResult::Set(stat) => (None, Some(stat.into())),
-            OpResult::Deleted | OpResult::Checked => (None, None),
-        });
-        results.give(zoolet_results(parts.collect()));
-        Ok(())
-    })
+    // SAFETY: the conventions.
+    unsafe {
+        operation(how, out, |plan| {
+            let (zk, multi) = (session::borrow(session)?, ffi::borrow(multi, "multi")?);
+            plan.run_as(zk.dispatcher(), || zk.multi(multi.0.iter().cloned()), Answer::of_items)
+        })
+    }
 }
 
-/// How many parts there were; 0 for NULL. Any thread.
+/// Reads several znodes from one state of the tree. Gives `items`, each with its own `status`, and
+/// with `data`, `length` and `stat`, or with `names`. The caller frees `*out`. Any thread.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn zoolet_results_count(results: *const zoolet_results) -> usize {
+pub unsafe extern "C" fn zoolet_session_multi_read(
+    session: *const zoolet_session,
+    reads: *const zoolet_read,
+    count: usize,
+    how: *const zoolet_how,
+    out: *mut *mut zoolet_result,
+) -> zoolet_status {
     // SAFETY: the conventions.
-    unsafe { ffi::borrow(results, "results") }.map_or(0, |results| results.0.len())
-}
-
-/// The path that part `index`, from 0, created, with any sequence number; NULL unless there is such
-/// a part and it was a create. It is lent until `results` is freed. Any thread.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn zoolet_results_path(
-    results: *const zoolet_results,
-    index: usize,
-) -> *const c_char {
-    // SAFETY: the conventions.
-    let results = unsafe { ffi::borrow(results, "results") }.ok();
-    ffi::lend(results.and_then(|results| results.0.get(index)?.0.as_ref()))
-}
-
-/// The stat that part `index` left; NULL unless there is such a part and it was a create or a set.
-/// It is lent until `results` is freed. Any thread.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn zoolet_results_stat(
-    results: *const zoolet_results,
-    index: usize,
-) -> *const zoolet_stat {
-    // SAFETY: the conventions.
-    let results = unsafe { ffi::borrow(results, "results") }.ok();
-    let stat = results.and_then(|results| results.0.get(index)?.1.as_ref());
-    stat.map_or(std::ptr::null(), std::ptr::from_ref)
-}
-
-/// Releases the handle, its paths and its stats. Any thread.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn zoolet_results_free(results: *mut zoolet_results) {
-    // SAFETY: the conventions.
-    unsafe { ffi::free(results) }
+    unsafe {
+        operation(how, out, |plan| {
+            let (zk, reads) = (session::borrow(session)?, ffi::array(reads, count, "reads")?);
+            let part = |read: &zoolet_read| match (read.kind, ffi::utf8(read.path, "reads[].path")?)
+            {
+                (ZOOLET_READ_DATA, path) => Ok(ReadOp::get(path)),
+                (ZOOLET_READ_CHILDREN, path) => Ok(ReadOp::children(path)),
+                _ => Err(ffi::bad_argument("reads[].kind", "is unknown")),
+            };
+            let reads: Vec<_> = reads.iter().map(part).collect::<Result<_>>()?;
+            plan.run_as(zk.dispatcher(), || zk.multi_read(reads), Answer::of_items)
+        })
+    }
 }

@@ -4,13 +4,18 @@ use std::ffi::{c_char, c_void};
 
 use zoolet::ServerEvent;
 
-use crate::ffi;
-use crate::server::{role_number, zoolet_role, zoolet_server};
+use crate::call::zoolet_destructor;
+use crate::ffi::{self, Out};
+use crate::host::{self, UserData};
+use crate::server::zoolet_server;
+use crate::server_state::{role_number, zoolet_role};
 use crate::status::{ZOOLET_OK, zoolet_status};
-use crate::watch::{UserData, zoolet_destructor};
+use crate::watch::zoolet_watch;
 
-/// What a server event says. Ignore a kind that you do not know.
+/// A `ZOOLET_SERVER_` constant. Ignore one that you do not know.
 pub type zoolet_server_event_kind = i32;
+/// # News of a server: zoolet_server_event_kind
+///
 /// Its role or its leader has changed: see `role` and `leader`.
 pub const ZOOLET_SERVER_ROLE_CHANGED: zoolet_server_event_kind = 1;
 /// Its digest was wrong at `zxid`, as `description` says. It is repairing itself, and not answering.
@@ -22,10 +27,9 @@ pub const ZOOLET_SERVER_FAILED: zoolet_server_event_kind = 4;
 /// It has stopped for good: see `failure` and `description`. Open it again once the cause is mended.
 pub const ZOOLET_SERVER_GAVE_UP: zoolet_server_event_kind = 5;
 
-/// Fields that its kind does not name are 0 or "". It is lent until the callback returns.
+/// News of a server. Fields that its kind does not name are 0 or "".
 #[repr(C)]
 pub struct zoolet_server_event {
-    /// The size of the struct, as the library knows it.
     pub size: usize,
     pub kind: zoolet_server_event_kind,
     pub role: zoolet_role,
@@ -36,7 +40,7 @@ pub struct zoolet_server_event {
     pub failure: zoolet_status,
 }
 
-/// It runs on the same thread as the server's watch callbacks, under the same rules.
+/// `event` is lent until it returns.
 pub type zoolet_server_callback =
     Option<unsafe extern "C" fn(user_data: *mut c_void, event: *const zoolet_server_event)>;
 
@@ -74,35 +78,31 @@ fn lend(event: &ServerEvent, borrower: impl FnOnce(&zoolet_server_event)) {
         }
         _ => return,
     };
-    let text = ffi::c_string(&text);
+    let text = ffi::c_string(text);
     lent.description = text.as_ptr();
     borrower(&lent);
 }
 
-/// Calls `callback` with each of the server's events from now until it closes.
-///
-/// `user_data` is retained. Unless `destructor` is NULL, it is called exactly once, when no callback
-/// can follow, even if this call fails. Any thread.
+/// Calls `callback` with each of the server's events from now until it closes. The caller frees
+/// `*watch`. Any thread.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn zoolet_server_on_event(
     server: *const zoolet_server,
     callback: zoolet_server_callback,
     user_data: *mut c_void,
     destructor: zoolet_destructor,
+    watch: *mut *mut zoolet_watch,
 ) -> zoolet_status {
     let user_data = UserData::new(user_data, destructor);
-    ffi::guard(|| {
-        // SAFETY: the conventions.
-        let server = unsafe { ffi::borrow(server, "server") }?;
-        let callback = callback.ok_or_else(|| ffi::bad_argument("callback", "is NULL"))?;
-        server
-            .server
-            .on_event(move |event| {
-                // SAFETY: the caller gave both for this, and all that is lent outlives the call.
-                lend(&event, |lent| unsafe { callback(user_data.pointer(), lent) });
-            })
-            .map(drop)
-    })
+    // SAFETY: the conventions.
+    unsafe {
+        ffi::guard(|| {
+            let (server, callback) = (ffi::borrow(server, "server")?, host::required(callback)?);
+            let hear = move |event| lend(&event, |lent| callback(user_data.pointer(), lent));
+            Out::optional(watch).give(server.server.on_event(hear)?.into());
+            Ok(())
+        })
+    }
 }
 
 #[cfg(test)]
