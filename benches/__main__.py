@@ -23,6 +23,7 @@ from . import (
     journal,
     load,
     migration,
+    native,
     python,
     rows,
     steady,
@@ -117,6 +118,8 @@ def _measure(program: Program, options: argparse.Namespace) -> Iterator[Measurem
 def _studies(options: argparse.Namespace) -> Iterator[tuple[Study, Findings]]:
     if rows.EMBEDDED in options.rows:
         yield rows.EMBEDDED, embedded.study(options.only, options.warmup)
+    if rows.NATIVE in options.rows:
+        yield rows.NATIVE, native.study(options.only, options.warmup)
     if rows.PYTHON in options.rows:
         yield rows.PYTHON, python.study(options.only, options.warmup)
     if rows.JAVA in options.rows:

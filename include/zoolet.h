@@ -36,7 +36,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-// Pointers to options, for C: ZOOLET_HOW(.timeout_ms = 500), ZOOLET_CREATE(.mode = ZOOLET_EPHEMERAL).
+// Options, for C: ZOOLET_HOW(.timeout_ms = 500), ZOOLET_CREATE(.mode = ZOOLET_EPHEMERAL).
 #define ZOOLET_HOW(...) (&(const zoolet_how){.size = sizeof(zoolet_how), __VA_ARGS__})
 #define ZOOLET_CREATE(...) (&(const zoolet_create){.size = sizeof(zoolet_create), __VA_ARGS__})
 #define ZOOLET_FEED(...) (&(const zoolet_feed){.size = sizeof(zoolet_feed), __VA_ARGS__})

@@ -43,7 +43,7 @@ static inline void begin(int argc, char **argv) {
 static inline void choose(int chosen) { sprintf(path, "%s/%d", root, size = chosen); }
 
 static inline const char *child(int number) {
-    static char name[80];
+    static char name[96];
     sprintf(name, "%s/child-%d", path, number);
     return name;
 }

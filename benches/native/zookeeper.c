@@ -119,7 +119,8 @@ static void time_children(int many) {
     choose(many);
     create(path, 0);
     for (int i = 0; i < size; i++)
-        check(zoo_acreate(zk, child(i), "", 0, &ZOO_OPEN_ACL_UNSAFE, ZOO_EPHEMERAL, on_synced, NULL));
+        check(zoo_acreate(zk, child(i), "", 0, &ZOO_OPEN_ACL_UNSAFE, ZOO_EPHEMERAL,
+                          on_synced, NULL));
     for (int i = 0; i < size; i++) sem_wait(&arrived);
     measure("children", children);
 }

@@ -18,7 +18,7 @@ static zoolet_read reads[PARTS];
 static zoolet_stat stat;
 static int64_t number;
 static bool found;
-static const zoolet_acl open_acl = {ZOOLET_PERM_ALL, "world", "anyone"};
+static const zoolet_acl anyone = {ZOOLET_PERM_ALL, "world", "anyone"};
 
 static void check(zoolet_status status) {
     if (status != ZOOLET_OK) fail(zoolet_last_error());
@@ -42,7 +42,7 @@ static void exists(void) { check(zoolet_session_exists(zk, path, NULL, &found, &
 static void count(void) { check(zoolet_session_count_descendants(zk, path, NULL, &number)); }
 static void synchronise(void) { check(zoolet_session_sync(zk, NULL)); }
 static void set(void) { check(zoolet_session_set(zk, path, value, size, ANY, NULL, &stat)); }
-static void set_acl(void) { check(zoolet_session_set_acl(zk, path, &open_acl, 1, ANY, NULL, &stat)); }
+static void set_acl(void) { check(zoolet_session_set_acl(zk, path, &anyone, 1, ANY, NULL, &stat)); }
 static void add(void) { check(zoolet_counter_add(zk, "/counter", 1, NULL, &number)); }
 
 static void create_and_delete(void) {

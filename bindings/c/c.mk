@@ -23,6 +23,7 @@ C_FILL = sed -e 's|@PREFIX@|$(abspath $(PREFIX))|' -e 's|@LIBDIR@|$(abspath $(LI
 	-e "s|@INCLUDE_FROM_LIB@|$$(realpath -m --relative-to="$(LIBDIR)" "$(PREFIX)/include")|"
 
 .PHONY: c-bench c-libraries c-lint c-soname c-tests header install
+all c-libraries: c-soname
 test: c-tests
 lint: c-lint
 format: header
@@ -54,7 +55,7 @@ build/libzoolet.a: $(if $(filter install,$(MAKECMDGOALS)),c-libraries,all)
 	@mkdir -p $(@D)
 	$(LD) -r --gc-sections --force-group-allocation -o build/zoolet.o \
 		$$(sed 's/^/-u /' bindings/c/symbols.txt) target/release/libzoolet.a
-	$(OBJCOPY) --strip-debug --remove-section=.llvmbc --remove-section=.llvmcmd \
+	$(OBJCOPY) --strip-unneeded --remove-section=.llvmbc --remove-section=.llvmcmd \
 		--keep-global-symbols=bindings/c/symbols.txt build/zoolet.o
 	rm -f $@
 	$(AR) rcs $@ build/zoolet.o
@@ -74,7 +75,8 @@ c-bench: $(addprefix build/benches/native/,zoolet zoolet-cpp zookeeper)
 	cargo build --release --workspace --example native-bench
 
 # Cargo names the file without the version that programs look for.
-c-soname: all
+c-soname:
+	@mkdir -p target/release
 	ln -sf libzoolet.so target/release/$(SONAME)
 
 build/tests/%: CFLAGS = -g -fsanitize=address,undefined -fno-sanitize-recover=all
@@ -82,19 +84,19 @@ build/tests/%: CXXFLAGS = $(CFLAGS)
 # It loads the library itself.
 build/tests/c/reload: C_LINK = -pthread -ldl
 
-build/%: %.c c-soname
+build/%: %.c all
 	@mkdir -p $(@D)
 	$(CC) -std=c99 $(STRICT) $(CFLAGS) $< -o $@ $(C_LINK)
 
-build/%: %.cpp c-soname
+build/%: %.cpp all
 	@mkdir -p $(@D)
 	$(CXX) -std=c++17 $(STRICT) $(CXXFLAGS) $< -o $@ $(C_LINK)
 
-build/%-cpp: %.cpp c-soname
+build/%-cpp: %.cpp all
 	@mkdir -p $(@D)
 	$(CXX) -std=c++17 $(STRICT) $(CXXFLAGS) $< -o $@ $(C_LINK)
 
-build/%-1.0: %.c c-soname
+build/%-1.0: %.c all
 	@mkdir -p $(@D)
 	$(CC) -std=c99 -Itests/c/1.0 $(STRICT) $(CFLAGS) $< -o $@ $(C_LINK)
 

@@ -129,7 +129,8 @@ struct Barrier : detail::Named {
 struct Rendezvous : detail::Named {
     using Named::Named;
     template <class How = Block> auto meet(std::size_t parties, How how = {}) const {
-        return detail::call_only(std::move(how), zoolet_rendezvous_meet, zk_, path_.c_str(), parties);
+        return detail::call_only(std::move(how), zoolet_rendezvous_meet, zk_, path_.c_str(),
+                                 parties);
     }
 };
 
@@ -137,7 +138,8 @@ struct Rendezvous : detail::Named {
 struct Counter : detail::Named {
     using Named::Named;
     template <class How = Block> auto get(How how = {}) const {
-        return detail::call_for<std::int64_t>(std::move(how), zoolet_counter_get, zk_, path_.c_str());
+        return detail::call_for<std::int64_t>(std::move(how), zoolet_counter_get, zk_,
+                                              path_.c_str());
     }
     template <class How = Block> auto add(std::int64_t amount, How how = {}) const {
         return detail::call_for<std::int64_t>(std::move(how), zoolet_counter_add, zk_,

@@ -22,7 +22,7 @@ static void bad_arguments_are_named(void) {
     REFUSED(zoolet_session_set(zk, "/", NULL, (size_t)-1, ANY, NULL, NULL), "negative");
     REFUSED(zoolet_session_create(zk, "/a", "", 0, ZOOLET_CREATE(.mode = 9), NULL, NULL), "mode");
     REFUSED(zoolet_session_create(zk, "/a", "", 0, ZOOLET_CREATE(.ttl_ms = 9), NULL, NULL), "ttl");
-    REFUSED(zoolet_session_create(zk, "/a", "", 0, ZOOLET_CREATE(.acl_count = 1), NULL, NULL), "acl");
+    REFUSED(zoolet_session_create(zk, "/a", "", 0, ZOOLET_CREATE(.acl_count = 1), 0, 0), "acl");
     REFUSED(zoolet_session_set_acl(zk, "/", &(zoolet_acl){1, "ip", "\xc3"}, 1, ANY, NULL, NULL),
             "`acl[].id` is not UTF-8");
     REFUSED(zoolet_session_multi_read(zk, &(zoolet_read){0, "/"}, 1, NULL, NULL), "kind");
@@ -52,8 +52,12 @@ static void a_struct_may_come_from_a_newer_header(void) {
     } newer = {.how.size = sizeof newer};
     zk = open_session(server);
     OK(zoolet_session_sync(zk, &newer.how));
+    struct tally tally = {0};
+    newer.how.user_data = &tally;
+    newer.how.destructor = tally_end;
     newer.later = 1;
     FAILS(zoolet_session_sync(zk, &newer.how), ZOOLET_UNIMPLEMENTED, "newer");
+    CHECK(tally.destroyed);
     newer.how.size = 0;
     REFUSED(zoolet_session_sync(zk, &newer.how), "`size`");
     newer.how.size = (size_t)-1;

@@ -77,7 +77,7 @@ static void a_failed_call_lets_go_of_its_user_data(void) {
     struct tally t[6] = {{0}};
     start(0);
     CHECK(zoolet_session_get(zk, NULL, TALLY(t[0], ), NULL) == ZOOLET_BAD_ARGUMENTS);
-    CHECK(zoolet_session_watch(NULL, "/a", NULL, tally_event, &t[1], tally_end, TALLY(t[2], ), NULL));
+    CHECK(zoolet_session_watch(NULL, "/a", NULL, tally_event, &t[1], tally_end, TALLY(t[2], ), 0));
     CHECK(zoolet_session_watch(zk, "/a", NULL, NULL, &t[3], tally_end, NULL, NULL));
     CHECK(zoolet_session_get_and_watch(zk, "/none", tally_event, &t[4], tally_end, NULL, NULL));
     OK(zoolet_session_sync(zk, ZOOLET_HOW(.user_data = &t[5], .destructor = tally_end)));

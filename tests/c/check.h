@@ -15,7 +15,8 @@
 #define OK(call) CHECK((call) == ZOOLET_OK)
 #define FAILS(call, status, words) CHECK((call) == (status) && strstr(zoolet_last_error(), (words)))
 #define SAME(left, right) CHECK(strcmp((left), (right)) == 0)
-#define HOLDS(it, text) CHECK((it)->length == strlen(text) && !memcmp((it)->data, text, strlen(text)))
+#define HOLDS(it, text) \
+    CHECK((it)->length == strlen(text) && !memcmp((it)->data, text, strlen(text)))
 /* The runner's timeout ends a wait that does not. */
 #define UNTIL(condition) while (!(condition)) usleep(500)
 #define BUMP(counter) __atomic_add_fetch(&(counter), 1, __ATOMIC_SEQ_CST)

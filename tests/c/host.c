@@ -7,7 +7,7 @@
 #include <signal.h>
 #include <sys/syscall.h>
 
-/* Rust panics if the monotonic clock fails, so this injects one into the library as it is shipped. */
+/* Rust panics if the monotonic clock fails, so this injects one into the shipped library. */
 static pid_t victim;
 
 int clock_gettime(clockid_t clock, struct timespec *time) {

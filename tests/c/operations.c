@@ -35,7 +35,7 @@ static void znodes(zoolet_session *zk) {
     FAILS(zoolet_session_set(zk, "/a", "", 0, 0, NULL, NULL), ZOOLET_BAD_VERSION, "/a");
     OK(zoolet_session_update(zk, "/a", exclaim, NULL, NULL, NULL, next()));
     HOLDS(r, "two!");
-    FAILS(zoolet_session_update(zk, "/a", exclaim, zk, NULL, NULL, NULL), ZOOLET_BAD_VERSION, "gave");
+    FAILS(zoolet_session_update(zk, "/a", exclaim, zk, 0, 0, 0), ZOOLET_BAD_VERSION, "gave up");
     OK(zoolet_session_get_shared(zk, "/a", NULL, next()));
     OK(zoolet_session_delete(zk, "/a", 2, NULL));
     HOLDS(r, "two!");
@@ -175,7 +175,8 @@ static void locks(zoolet_session *zk) {
     OK(zoolet_held_lost(first, TALLY(lost, )));
     OK(zoolet_held_release(first, NULL));
     UNTIL(LOAD(lost.destroyed));
-    OK(zoolet_lock_acquire(zk, "/l", ZOOLET_LOCK_READ | ZOOLET_LOCK_TEMPORARY, "", 0, NULL, &second));
+    OK(zoolet_lock_acquire(zk, "/l", ZOOLET_LOCK_READ | ZOOLET_LOCK_TEMPORARY, "", 0, NULL,
+                           &second));
     CHECK(!zoolet_held_is_held(first) && zoolet_held_token(second) > zoolet_held_token(first));
     zoolet_held_free(first);
     OK(zoolet_lock_try_acquire(zk, "/l", ZOOLET_LOCK_READ, NULL, 0, NULL, &first));
@@ -253,7 +254,8 @@ static void local(void) {
     zoolet_session *zk = open_session(server);
     zoolet_result *again;
     /* The same bytes twice: neither is a copy. */
-    OK(zoolet_session_create(zk, "/big", "value", 5, NULL, NULL, NULL));
+    static char big[100000];
+    OK(zoolet_session_create(zk, "/big", big, sizeof big, NULL, NULL, NULL));
     OK(zoolet_session_get_shared(zk, "/big", NULL, next()));
     OK(zoolet_session_get_shared(zk, "/big", NULL, &again));
     CHECK(r->data == again->data);

@@ -150,7 +150,8 @@ static void members_leave_and_join(void) {
     OK(zoolet_session_add_auth(zk, "digest", "super:pw", 8, NULL));
     CHECK(zoolet_session_reconfigure(zk, NULL, 0, &other, 1, 1, NULL, NULL) == ZOOLET_BAD_VERSION);
     OK(zoolet_session_reconfigure(zk, NULL, 0, &other, 1, ANY, NULL, &config));
-    CHECK(status_of(server)->member_count == 2 && memmem(config->data, config->length, "server.", 7));
+    CHECK(status_of(server)->member_count == 2);
+    CHECK(NULL != memmem(config->data, config->length, "server.", 7));
     zoolet_result_free(config);
     zoolet_result_free(admin);
     zoolet_session_free(zk);

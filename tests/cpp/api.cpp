@@ -49,7 +49,8 @@ template <class How> static void every_operation(const Session &zk, How how) {
     CHECK(settle(zk.ephemerals("/", how)) == std::vector{"/a/b/c"s});
     CHECK(settle(zk.count_descendants("/a", how)) == 2);
     CHECK(settle(zk.walk("/a", how)).back().path == "/a/b/c");
-    auto read = settle(zk.multi_read({Read::data("/a"), Read::children("/a"), Read::data("/b")}, how));
+    auto read =
+        settle(zk.multi_read({Read::data("/a"), Read::children("/a"), Read::data("/b")}, how));
     CHECK(read[0].value().data == "11" && read[1].value().names.size() == 1);
     CHECK(read[2].status() == ZOOLET_NO_NODE);
     CHECK(settle(zk.remove_all("/a", how)) == 3);

@@ -15,7 +15,7 @@ use crate::watch::zoolet_event;
 /// The view points only into the heap, so this can be moved.
 #[repr(C)]
 pub struct Answer {
-    pub view: zoolet_result,
+    view: zoolet_result,
     data: Data,
     /// Apart, so that a plain read does not pay for it.
     more: Option<Box<More>>,
@@ -41,10 +41,16 @@ struct More {
 }
 
 impl Answer {
-    #[inline]
+    #[inline(always)]
     fn new() -> Self {
         let view = zoolet_result { size: size_of::<zoolet_result>(), ..Default::default() };
         Self { view, data: Data::None, more: None }
+    }
+
+    /// For its numbers alone. Inlined, this makes no more of the answer than is read.
+    #[inline(always)]
+    pub fn into_plain(self) -> zoolet_result {
+        self.view
     }
 
     fn more(&mut self) -> &mut More {
@@ -88,7 +94,7 @@ impl Answer {
 }
 
 impl From<()> for Answer {
-    #[inline]
+    #[inline(always)]
     fn from((): ()) -> Self {
         Self::new()
     }
@@ -111,7 +117,7 @@ impl<T: Into<Answer>> From<Result<T>> for Answer {
 }
 
 impl<T: Into<Answer>> From<Option<T>> for Answer {
-    #[inline]
+    #[inline(always)]
     fn from(value: Option<T>) -> Self {
         let found = value.is_some();
         let mut this = value.map_or_else(Self::new, T::into);
@@ -121,7 +127,7 @@ impl<T: Into<Answer>> From<Option<T>> for Answer {
 }
 
 impl<T: Into<Answer>> From<(T, Stat)> for Answer {
-    #[inline]
+    #[inline(always)]
     fn from((value, stat): (T, Stat)) -> Self {
         let mut this = value.into();
         this.view.stat = stat.into();
@@ -130,14 +136,14 @@ impl<T: Into<Answer>> From<(T, Stat)> for Answer {
 }
 
 impl From<Stat> for Answer {
-    #[inline]
+    #[inline(always)]
     fn from(stat: Stat) -> Self {
         ((), stat).into()
     }
 }
 
 impl From<i64> for Answer {
-    #[inline]
+    #[inline(always)]
     fn from(number: i64) -> Self {
         let mut this = Self::new();
         this.view.number = number;
@@ -146,7 +152,7 @@ impl From<i64> for Answer {
 }
 
 impl From<usize> for Answer {
-    #[inline]
+    #[inline(always)]
     fn from(number: usize) -> Self {
         (number as i64).into()
     }
@@ -159,7 +165,7 @@ impl From<String> for Answer {
 }
 
 impl From<Vec<u8>> for Answer {
-    #[inline]
+    #[inline(always)]
     fn from(data: Vec<u8>) -> Self {
         let mut this = Self::new();
         (this.view.data, this.view.length) = (data.as_ptr().cast(), data.len());
@@ -169,7 +175,7 @@ impl From<Vec<u8>> for Answer {
 }
 
 impl From<Value> for Answer {
-    #[inline]
+    #[inline(always)]
     fn from(data: Value) -> Self {
         let mut this = Self::new();
         (this.view.data, this.view.length) = (data.as_ptr().cast(), data.len());

@@ -49,47 +49,53 @@ pub(crate) trait Outputs {
     }
 
     /// Each pointer is NULL or writable.
-    unsafe fn fill(self, answer: Answer);
+    unsafe fn fill(self, answer: impl FnOnce() -> Answer);
 }
 
 impl Outputs for () {
-    #[inline]
-    unsafe fn fill(self, _: Answer) {}
+    #[inline(always)]
+    unsafe fn fill(self, answer: impl FnOnce() -> Answer) {
+        drop(answer());
+    }
 }
 
 impl Outputs for *mut *mut zoolet_result {
-    #[inline]
-    unsafe fn fill(self, answer: Answer) {
-        if !self.is_null() {
-            // SAFETY: the caller's promise.
-            unsafe { self.write(Box::into_raw(Box::new(answer)).cast()) }
+    #[inline(always)]
+    unsafe fn fill(self, answer: impl FnOnce() -> Answer) {
+        if self.is_null() {
+            return drop(answer());
         }
+        // Allocated first, so that the answer is made in place rather than copied there.
+        let answer = Box::write(Box::new_uninit(), answer());
+        // SAFETY: the caller's promise.
+        unsafe { self.write(Box::into_raw(answer).cast()) }
     }
 }
 
 impl Outputs for *mut zoolet_stat {
-    #[inline]
-    unsafe fn fill(self, answer: Answer) {
+    #[inline(always)]
+    unsafe fn fill(self, answer: impl FnOnce() -> Answer) {
         // SAFETY: the caller's promise.
-        unsafe { Out::optional(self) }.put(answer.view.stat);
+        unsafe { Out::optional(self) }.put(answer().into_plain().stat);
     }
 }
 
 impl Outputs for *mut i64 {
-    #[inline]
-    unsafe fn fill(self, answer: Answer) {
+    #[inline(always)]
+    unsafe fn fill(self, answer: impl FnOnce() -> Answer) {
         // SAFETY: the caller's promise.
-        unsafe { Out::optional(self) }.put(answer.view.number);
+        unsafe { Out::optional(self) }.put(answer().into_plain().number);
     }
 }
 
 impl Outputs for (*mut bool, *mut zoolet_stat) {
-    #[inline]
-    unsafe fn fill(self, answer: Answer) {
+    #[inline(always)]
+    unsafe fn fill(self, answer: impl FnOnce() -> Answer) {
+        let zoolet_result { found, stat, .. } = answer().into_plain();
         // SAFETY: the caller's promise.
         unsafe {
-            Out::optional(self.0).put(answer.view.found);
-            self.1.fill(answer);
+            Out::optional(self.0).put(found);
+            Out::optional(self.1).put(stat);
         }
     }
 }
@@ -109,7 +115,8 @@ impl<H: 'static> Outputs for Handle<H> {
         }
     }
 
-    unsafe fn fill(self, mut answer: Answer) {
+    unsafe fn fill(self, answer: impl FnOnce() -> Answer) {
+        let mut answer = answer();
         let (Self::Required(out) | Self::Optional(out)) = self;
         if !out.is_null() {
             // SAFETY: the caller's promise.
@@ -144,12 +151,11 @@ pub(crate) unsafe fn operation<O: Outputs>(
         let mut _unused = None;
         if !how.is_null() {
             // SAFETY: as required above.
-            let (how, submission) = unsafe {
-                let how = ffi::grown(how, "how")?;
-                let submission = Out::optional(how.submission);
-                (how, submission)
-            };
+            let (how, is_understood) = unsafe { ffi::known_part(how, "how") }?;
             let user_data = UserData::new(how.user_data, how.destructor);
+            is_understood?;
+            // SAFETY: as required above.
+            let submission = unsafe { Out::optional(how.submission) };
             plan.timeout = ffi::millis(how.timeout_ms);
             match how.done {
                 Some(done) => plan.completion = Some(Completion { done, user_data, submission }),
@@ -190,7 +196,7 @@ impl<O: Outputs> Plan<O> {
         outputs.check()?;
         let value = start().wait_timeout(timeout.unwrap_or(Duration::MAX))?;
         // SAFETY: `operation` was promised that.
-        unsafe { outputs.fill(convert(value)) };
+        unsafe { outputs.fill(|| convert(value)) };
         Ok(())
     }
 }

@@ -114,8 +114,15 @@ pub unsafe trait Growing: Sized {
 /// The caller's struct, with zero in the fields that it does not know; all zero for NULL.
 /// `given` is NULL, or readable for the size that it starts with.
 pub unsafe fn grown<T: Growing>(given: *const T, name: &str) -> Result<T> {
+    // SAFETY: as required above.
+    let (value, is_understood) = unsafe { known_part(given, name) }?;
+    is_understood.map(|()| value)
+}
+
+/// As [`grown`], but it gives the known fields even if later ones are set.
+pub unsafe fn known_part<T: Growing>(given: *const T, name: &str) -> Result<(T, Result<()>)> {
     const MAX_SIZE: usize = 4096;
-    let mut value = MaybeUninit::<T>::zeroed();
+    let (mut value, mut is_understood) = (MaybeUninit::<T>::zeroed(), Ok(()));
     // SAFETY: as required above, and by `Growing`.
     unsafe {
         if let Some(&size) = given.cast::<usize>().as_ref() {
@@ -126,11 +133,11 @@ pub unsafe fn grown<T: Growing>(given: *const T, name: &str) -> Result<T> {
             let (known, newer) = given.split_at(size.min(size_of::<T>()));
             if newer.iter().any(|&byte| byte != 0) {
                 let message = format!("`{name}` sets a field that needs a newer libzoolet");
-                return Err(Error::new(ErrorCode::Unimplemented, message));
+                is_understood = Err(Error::new(ErrorCode::Unimplemented, message));
             }
             known.as_ptr().copy_to_nonoverlapping(value.as_mut_ptr().cast(), known.len());
         }
-        Ok(value.assume_init())
+        Ok((value.assume_init(), is_understood))
     }
 }
 
