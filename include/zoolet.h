@@ -705,6 +705,9 @@ zoolet_status zoolet_server_session(const struct zoolet_server *server,
 // until `server` is freed. Any thread.
 const char *zoolet_server_client_address(const struct zoolet_server *server);
 
+// Likewise for clients that use TLS. The string is lent until `server` is freed. Any thread.
+const char *zoolet_server_secure_client_address(const struct zoolet_server *server);
+
 // The settings that were not understood or not honoured, a line each; NULL if there are none. The
 // string is lent until `server` is freed. Any thread.
 const char *zoolet_server_warnings(const struct zoolet_server *server);
@@ -843,8 +846,8 @@ zoolet_status zoolet_session_get(const struct zoolet_session *session,
                                  const struct zoolet_how *how,
                                  struct zoolet_result **out);
 
-// As `zoolet_session_get`, but a local session lends the tree's own bytes, which later writes and
-// closing leave as they are. That is quicker for large values. The caller frees `*out`. Any thread.
+// As `zoolet_session_get`, but a local session lends a large value's own bytes, which later writes
+// and closing leave as they are, and copies none of them. The caller frees `*out`. Any thread.
 zoolet_status zoolet_session_get_shared(const struct zoolet_session *session,
                                         const char *path,
                                         const struct zoolet_how *how,

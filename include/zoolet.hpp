@@ -78,6 +78,9 @@ struct Server : detail::Handle<zoolet_server, zoolet_server_free> {
     }
     // These are empty if there is none.
     std::string client_address() const { return text(zoolet_server_client_address(native())); }
+    std::string secure_client_address() const {
+        return text(zoolet_server_secure_client_address(native()));
+    }
     std::string warnings() const { return text(zoolet_server_warnings(native())); }
     // `callback` takes a const zoolet_server_event &.
     template <class F> Watch on_event(F callback) const {

@@ -51,7 +51,7 @@ install: c-libraries release build/libzoolet.a
 	install -m 644 build/zoolet-config*.cmake "$(DESTDIR)$(LIBDIR)/cmake/zoolet"
 
 # One object in which only zoolet_* is global, so that it links beside any other Rust library.
-build/libzoolet.a: $(if $(filter install,$(MAKECMDGOALS)),c-libraries,all)
+build/libzoolet.a: bindings/c/symbols.txt $(if $(filter install,$(MAKECMDGOALS)),c-libraries,all)
 	@mkdir -p $(@D)
 	$(LD) -r --gc-sections --force-group-allocation -o build/zoolet.o \
 		$$(sed 's/^/-u /' bindings/c/symbols.txt) target/release/libzoolet.a

@@ -37,7 +37,7 @@ static void a_directory_is_locked_logged_and_recovered(void) {
     zoolet_logger_free(logger);
     CHECK(lines.calls == 1 && lines.last == ZOOLET_LOG_WARNING && lines.destroyed);
     CHECK(strstr(zoolet_server_warnings(server), "tickTime") != NULL);
-    CHECK(zoolet_server_client_address(server) == NULL);
+    CHECK(!zoolet_server_client_address(server) && !zoolet_server_secure_client_address(server));
     FAILS(zoolet_server_open(config, &second), ZOOLET_DIRECTORY_LOCKED, "data");
 
     zoolet_session *zk = open_session(server);

@@ -26,14 +26,30 @@ enum Data {
     None,
     Owned(Vec<u8>),
     Shared(Value),
+    Names(Packed, Vec<*const c_char>),
+    Acl(Packed, Vec<zoolet_acl>),
+}
+
+/// Strings in one allocation, rather than one for each.
+struct Packed(Vec<u8>);
+
+impl Packed {
+    /// It never moves what it has lent, as long as it is given just these.
+    fn with_room_for<'a>(texts: impl Iterator<Item = &'a str>) -> Self {
+        Self(Vec::with_capacity(texts.map(|text| text.len() + 1).sum()))
+    }
+
+    fn lend(&mut self, text: &str) -> *const c_char {
+        let start = self.0.as_ptr().wrapping_add(self.0.len()).cast();
+        self.0.extend_from_slice(text.as_bytes());
+        self.0.push(0);
+        start
+    }
 }
 
 #[derive(Default)]
 struct More {
     texts: Texts,
-    packed_names: Vec<u8>,
-    names: Vec<*const c_char>,
-    acl: Vec<zoolet_acl>,
     items: Vec<Answer>,
     item_views: Vec<*const zoolet_result>,
     event: Option<(Event, zoolet_event, crate::result::zoolet_stat)>,
@@ -187,17 +203,10 @@ impl From<Value> for Answer {
 impl From<Vec<String>> for Answer {
     fn from(names: Vec<String>) -> Self {
         let mut this = Self::new();
-        let More { packed_names: packed, names: starts, .. } = this.more();
-        // One buffer, since growing each name by its NUL could be an allocation for each.
-        packed.reserve_exact(names.iter().map(|name| name.len() + 1).sum());
-        let pack = |name: String| {
-            let start = packed.as_ptr().wrapping_add(packed.len()).cast();
-            packed.extend_from_slice(name.as_bytes());
-            packed.push(0);
-            start
-        };
-        *starts = names.into_iter().map(pack).collect();
-        (this.view.count, this.view.names) = (starts.len(), starts.as_ptr());
+        let mut packed = Packed::with_room_for(names.iter().map(String::as_str));
+        let names: Vec<_> = names.into_iter().map(|name| packed.lend(&name)).collect();
+        (this.view.count, this.view.names) = (names.len(), names.as_ptr());
+        this.data = Data::Names(packed, names);
         this
     }
 }
@@ -205,13 +214,16 @@ impl From<Vec<String>> for Answer {
 impl From<Vec<Acl>> for Answer {
     fn from(entries: Vec<Acl>) -> Self {
         let mut this = Self::new();
-        let More { acl, texts, .. } = this.more();
-        acl.extend(entries.iter().map(|entry| zoolet_acl {
+        let mut packed =
+            Packed::with_room_for(entries.iter().flat_map(|it| [it.scheme(), it.id()]));
+        let lend = |entry: &Acl| zoolet_acl {
             perms: entry.perms().0,
-            scheme: texts.lend(entry.scheme()),
-            id: texts.lend(entry.id()),
-        }));
+            scheme: packed.lend(entry.scheme()),
+            id: packed.lend(entry.id()),
+        };
+        let acl: Vec<_> = entries.iter().map(lend).collect();
         (this.view.count, this.view.acl) = (acl.len(), acl.as_ptr());
+        this.data = Data::Acl(packed, acl);
         this
     }
 }

@@ -25,8 +25,8 @@ pub unsafe extern "C" fn zoolet_session_get(
     unsafe { on_path(session, path, how, out, Session::get) }
 }
 
-/// As `zoolet_session_get`, but a local session lends the tree's own bytes, which later writes and
-/// closing leave as they are. That is quicker for large values. The caller frees `*out`. Any thread.
+/// As `zoolet_session_get`, but a local session lends a large value's own bytes, which later writes
+/// and closing leave as they are, and copies none of them. The caller frees `*out`. Any thread.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn zoolet_session_get_shared(
     session: *const zoolet_session,

@@ -18,14 +18,22 @@ use crate::status::zoolet_status;
 pub struct zoolet_server {
     pub(crate) server: Arc<Server>,
     client_address: Option<CString>,
+    secure_client_address: Option<CString>,
     warnings: Option<CString>,
 }
 
 impl From<Arc<Server>> for zoolet_server {
     fn from(server: Arc<Server>) -> Self {
-        let client_address = server.client_address().map(|at| ffi::c_string(at.to_string()));
+        let [client_address, secure_client_address] =
+            [server.client_address(), server.secure_client_address()]
+                .map(|address| address.map(|at| ffi::c_string(at.to_string())));
         let warnings = Some(server.warnings().join("\n")).filter(|text| !text.is_empty());
-        Self { server, client_address, warnings: warnings.map(ffi::c_string) }
+        Self {
+            server,
+            client_address,
+            secure_client_address,
+            warnings: warnings.map(ffi::c_string),
+        }
     }
 }
 
@@ -94,6 +102,16 @@ pub unsafe extern "C" fn zoolet_server_client_address(
 ) -> *const c_char {
     // SAFETY: the conventions.
     let address = unsafe { server.as_ref() }.and_then(|server| server.client_address.as_ref());
+    address.map_or(std::ptr::null(), |text| text.as_ptr())
+}
+
+/// Likewise for clients that use TLS. The string is lent until `server` is freed. Any thread.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn zoolet_server_secure_client_address(
+    server: *const zoolet_server,
+) -> *const c_char {
+    // SAFETY: the conventions.
+    let address = unsafe { server.as_ref() }.and_then(|it| it.secure_client_address.as_ref());
     address.map_or(std::ptr::null(), |text| text.as_ptr())
 }
 

@@ -287,6 +287,7 @@ zoolet_status zoolet_server_session(const struct zoolet_server *server,
                                     const struct zoolet_how *how,
                                     struct zoolet_session **out);
 const char *zoolet_server_client_address(const struct zoolet_server *server);
+const char *zoolet_server_secure_client_address(const struct zoolet_server *server);
 const char *zoolet_server_warnings(const struct zoolet_server *server);
 zoolet_status zoolet_server_use_dispatcher(const struct zoolet_server *server,
                                            const struct zoolet_dispatcher *dispatcher);
