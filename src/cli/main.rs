@@ -55,7 +55,7 @@ fn main() -> ExitCode {
         Command::Verify(options) => return verify::run(&options),
         Command::Audit(options) => return audit::run(&options),
         Command::Journal(options) => journal::run(&options),
-        Command::Bench(options) => bench::run(&options),
+        Command::Bench(options) => bench::run(options),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

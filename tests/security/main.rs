@@ -1,5 +1,7 @@
 //! TLS, SASL, and what those without rights cannot get. They need `openssl`, and a JDK.
 
+#[cfg(feature = "cli")]
+mod bench;
 mod harness;
 mod java;
 mod peers;

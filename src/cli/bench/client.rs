@@ -6,10 +6,13 @@ use std::io::{self, ErrorKind, Read as _, Write as _};
 use std::net::{TcpStream, ToSocketAddrs};
 use std::time::Duration;
 
+use zoolet::config::security::Login;
 use zoolet::model::{Connect, ErrorCode, Query, Read, Reply, Request};
+use zoolet::wire::digest_md5::Response;
 use zoolet::wire::{self, ConnectRequest, Tag};
 
-use super::MAX_REPLY;
+use super::tls::Cipher;
+use super::{MAX_REPLY, Options};
 use crate::Outcome;
 
 /// Servers clamp this to their own limits. Nothing pings: connections are busy or short-lived.
@@ -19,12 +22,13 @@ const BATCH_BYTES: usize = 32 << 10;
 
 pub const CLOSED: &str = "the server closed the connection (it may have lost its quorum, or a \
                           request may exceed its jute.maxbuffer)";
-const REFUSED: &str = "the server gave no session (it may have no leader, or have reached \
-                       maxClientCnxns)";
+const REFUSED: &str = "the server gave no session (it may have no leader, have reached \
+                       maxClientCnxns, or want TLS)";
 
 pub struct Client {
     pub server: String,
     pub stream: TcpStream,
+    pub cipher: Cipher,
     input: Vec<u8>,
     /// How much of `input` has been handed out.
     taken: usize,
@@ -48,19 +52,26 @@ pub fn explain(error: io::Error, closed: &str) -> Box<dyn Error> {
 }
 
 impl Client {
-    pub fn connect(server: &str, timeout: Duration) -> Outcome<Self> {
-        let stream = dial(server, timeout)
+    pub fn connect(server: &str, options: &Options) -> Outcome<Self> {
+        let stream = dial(server, options.timeout)
             .map_err(|error| blame(server, format_args!("cannot connect: {error}")))?;
-        let mut client = Self { server: server.into(), stream, input: vec![], taken: 0, xid: 0 };
-        client.handshake().map_err(|error| blame(server, error))?;
+        let mut client = Self {
+            server: server.into(),
+            stream,
+            cipher: Cipher::default(),
+            input: vec![],
+            taken: 0,
+            xid: 0,
+        };
+        client.handshake(options).map_err(|error| blame(server, error))?;
         Ok(client)
     }
 
     /// Connects to the first server that will have it.
-    pub fn connect_any(servers: &[String], timeout: Duration) -> Outcome<Self> {
+    pub fn connect_any(options: &Options) -> Outcome<Self> {
         let mut errors = Vec::new();
-        for server in servers {
-            match Self::connect(server, timeout) {
+        for server in &options.servers {
+            match Self::connect(server, options) {
                 Ok(client) => return Ok(client),
                 Err(error) => errors.push(error.to_string()),
             }
@@ -68,16 +79,38 @@ impl Client {
         Err(errors.join("; ").into())
     }
 
-    fn handshake(&mut self) -> Outcome {
+    fn handshake(&mut self, Options { security, .. }: &Options) -> Outcome {
+        if let Some(tls) = &security.tls {
+            self.cipher = Cipher::shake_hands(tls, &self.server, &mut self.stream)?;
+        }
         let connect = Connect { timeout: SESSION_TIMEOUT, ..Connect::default() };
         let mut out = Vec::new();
         wire::encode_connect(
             &mut out,
             &ConnectRequest { connect, read_only: Some(false), is_extended: false },
         );
-        self.stream.write_all(&out).map_err(|error| explain(error, REFUSED))?;
+        self.send(&out, REFUSED)?;
         wire::decode_connect_reply(self.next_frame(REFUSED)?)?.granted.ok_or(REFUSED)?;
-        Ok(())
+        security.login.as_ref().map_or(Ok(()), |login| self.log_in(login))
+    }
+
+    fn log_in(&mut self, Login { user, password }: &Login) -> Outcome {
+        let mut nonce = [0; _];
+        getrandom::fill(&mut nonce).map_err(|error| error.to_string())?;
+        let response = Response::new(&self.sasl(&[])?, user, password.as_text(), &nonce)?;
+        Ok(response.check_confirmation(&self.sasl(response.token.as_bytes())?)?)
+    }
+
+    fn sasl(&mut self, token: &[u8]) -> Outcome<Vec<u8>> {
+        let mut out = Vec::new();
+        wire::sasl::encode_request(&mut out, 0, token);
+        self.send(&out, CLOSED)?;
+        let (_, body) = wire::decode_reply_header(self.next_frame(CLOSED)?)?;
+        Ok(wire::sasl::decode_reply(body)?.ok_or("the server refused the SASL login")?.to_vec())
+    }
+
+    fn send(&mut self, bytes: &[u8], closed: &str) -> Outcome {
+        self.stream.write_all(self.cipher.seal(bytes)?).map_err(|error| explain(error, closed))
     }
 
     /// Waits until this server has caught up with the leader.
@@ -121,7 +154,7 @@ impl Client {
             let tag = wire::encode_request(&mut out, self.xid, &request);
             tags.push(tag.map_err(zoolet::Error::from)?);
         }
-        self.stream.write_all(&out).map_err(|error| explain(error, CLOSED))?;
+        self.send(&out, CLOSED)?;
         for tag in tags {
             let (header, body) = wire::decode_reply_header(self.next_frame(CLOSED)?)?;
             if header.xid != tag.xid {
@@ -147,7 +180,9 @@ impl Client {
             let mut chunk = [0; 16 << 10];
             match self.stream.read(&mut chunk) {
                 Ok(0) => return Err(closed.into()),
-                Ok(count) => self.input.extend_from_slice(&chunk[..count]),
+                Ok(count) => {
+                    self.cipher.open(&chunk[..count], |text| Ok(self.input.write_all(text)?))?
+                }
                 Err(error) if error.kind() == ErrorKind::Interrupted => {}
                 Err(error) => return Err(explain(error, closed)),
             }

@@ -9,6 +9,7 @@ mod pool;
 mod report;
 mod scratch;
 mod script;
+mod tls;
 
 use std::fmt::Display;
 use std::io::Write;
@@ -33,8 +34,10 @@ use crate::Outcome;
 /// Longer replies are taken for a fault. A million children fit.
 const MAX_REPLY: usize = 64 << 20;
 
-pub fn run(options: &Options) -> Outcome {
+pub fn run(mut options: Options) -> Outcome {
     options.check()?;
+    options.load_security()?;
+    let options = &options;
     let interrupted = catch_interrupts()?;
     let scratch = Scratch::create(options)?;
     let measured = measure(options, &scratch, interrupted);
@@ -69,7 +72,7 @@ fn measure(options: &Options, scratch: &Scratch, interrupted: Arc<AtomicBool>) -
     let mut pool = Pool::new(options.timeout)?;
     let mut load = || {
         for server in options.servers.iter().cycle().take(scripts.len()) {
-            let mut client = Client::connect(server, options.timeout)?;
+            let mut client = Client::connect(server, options)?;
             client.sync(scratch.path())?;
             pool.add(client)?;
         }

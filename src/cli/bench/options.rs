@@ -2,6 +2,7 @@ use std::time::Duration;
 
 use clap::builder::RangedU64ValueParser;
 use clap::{Args, ValueEnum};
+use zoolet::config::security::{SessionKeys, SessionSecurity};
 use zoolet::model::path;
 
 use crate::Outcome;
@@ -13,6 +14,7 @@ Examples:
   zoolet bench get --connections 1 --outstanding 1   the latency of one reader
   zoolet bench children --keys 1000 --connections 6 --outstanding 8
   zoolet bench watch --connections 1000 --json
+  zoolet bench -s a:2281 --with client.secure=true --with ssl.trustStore.location=ca.pem
 
 It works under a new znode of its own, which it removes afterwards, except for fill. Any error,
 and any reply that is out of order or of the wrong size, fails the run.";
@@ -43,7 +45,7 @@ pub enum Workload {
     Fill,
 }
 
-#[derive(Args, Debug)]
+#[derive(Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Options {
     /// What to ask of the servers
@@ -90,9 +92,26 @@ pub struct Options {
     /// reply, and print their number and the time taken as JSON
     #[arg(long, conflicts_with = "warmup")]
     pub bursts: bool,
+    /// A remote session's setting for TLS or SASL; repeat it for each
+    #[arg(long, value_name = "KEY=VALUE")]
+    with: Vec<String>,
+    #[arg(skip)]
+    pub security: SessionSecurity,
 }
 
 impl Options {
+    /// Reads the files that `--with` names.
+    pub fn load_security(&mut self) -> Outcome {
+        let mut keys = SessionKeys::default();
+        for setting in &self.with {
+            let (key, value) = setting.split_once('=').ok_or("--with takes KEY=VALUE")?;
+            let is_known = keys.set(key, value).map_err(|why| format!("--with {key:?}: {why}"))?;
+            is_known.then_some(()).ok_or(format!("--with {key:?}: there is no such setting"))?;
+        }
+        self.security = keys.check()?;
+        Ok(())
+    }
+
     /// Refuses options that are each in range, but together would exhaust memory.
     pub fn check(&self) -> Outcome {
         if self.bursts && matches!(self.workload, Workload::Watch | Workload::Fill) {

@@ -10,6 +10,7 @@ use zoolet::wire;
 
 use super::MAX_REPLY;
 use super::client::{CLOSED, Client, blame, explain};
+use super::tls::Cipher;
 use crate::Outcome;
 
 const READ_SIZE: usize = 256 << 10;
@@ -30,6 +31,7 @@ pub struct Pool {
 struct Link {
     server: String,
     stream: TcpStream,
+    cipher: Cipher,
     frames: Reassembler,
     /// What the socket had no room for, and how much of that it has since taken.
     backlog: Vec<u8>,
@@ -53,14 +55,23 @@ impl Pool {
     }
 
     /// Links are numbered from 0, in the order that they are added.
-    pub fn add(&mut self, Client { server, stream, .. }: Client) -> Outcome {
+    pub fn add(&mut self, Client { server, stream, cipher, .. }: Client) -> Outcome {
         stream.set_nonblocking(true)?;
         let mut stream = TcpStream::from_std(stream);
         let interest = Interest::READABLE | Interest::WRITABLE;
         self.poll.registry().register(&mut stream, Token(self.links.len()), interest)?;
         let (frames, backlog) = Default::default();
         let (ending, ended) = (false, false);
-        self.links.push(Link { server, stream, frames, backlog, flushed: 0, ending, ended });
+        self.links.push(Link {
+            server,
+            stream,
+            cipher,
+            frames,
+            backlog,
+            flushed: 0,
+            ending,
+            ended,
+        });
         Ok(())
     }
 
@@ -98,10 +109,11 @@ impl Pool {
 
     /// Reads once, and gives each whole frame to `take`.
     #[inline]
-    pub fn receive(&mut self, index: usize, take: impl FnMut(&[u8]) -> Outcome) -> Outcome {
+    pub fn receive(&mut self, index: usize, mut take: impl FnMut(&[u8]) -> Outcome) -> Outcome {
         let count = self.read(index).map_err(|error| self.links[index].fault(error))?;
         let link = &mut self.links[index];
-        link.frames.feed(&self.buffer[..count], take).map_err(|error| blame(&link.server, error))
+        let feed = |text: &[u8]| link.frames.feed(text, &mut take);
+        link.cipher.open(&self.buffer[..count], feed).map_err(|error| blame(&link.server, error))
     }
 
     fn read(&mut self, index: usize) -> io::Result<usize> {
@@ -125,8 +137,10 @@ impl Pool {
     /// Writes at most once. What does not fit goes out when there is room.
     pub fn send(&mut self, index: usize, bytes: &[u8]) -> Outcome {
         let link = &mut self.links[index];
+        let bytes = link.cipher.seal(bytes)?;
         let written = match link.backlog.is_empty() {
-            true => write_some(&link.stream, bytes).map_err(|error| link.fault(error))?,
+            true => write_some(&link.stream, bytes)
+                .map_err(|error| blame(&link.server, explain(error, CLOSED)))?,
             false => 0,
         };
         link.backlog.extend_from_slice(&bytes[written..]);

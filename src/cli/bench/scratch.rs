@@ -13,7 +13,7 @@ impl Scratch {
     pub fn create(options: &Options) -> Outcome<Self> {
         let parent = options.under.trim_end_matches('/');
         let path = format!("{parent}/zoolet-bench-{:08x}", fastrand::u32(..));
-        let mut client = Client::connect_any(&options.servers, options.timeout)?;
+        let mut client = Client::connect_any(options)?;
         let created = client.call(create(path.clone(), Vec::new(), CreateMode::Persistent));
         // If this fails, the session expires instead; the znode must be removed either way.
         let _ = client.close();
@@ -42,7 +42,7 @@ impl Scratch {
         };
         let requests = (0..keys)
             .map(|key| create(self.key(key), random_value(options.size), CreateMode::Persistent));
-        let mut client = Client::connect_any(&options.servers, options.timeout)?;
+        let mut client = Client::connect_any(options)?;
         client.call_all(requests, |result| match result {
             Ok(_) => Ok(()),
             Err(code) => Err(format!("cannot create a znode under {}: {code}", self.0).into()),
@@ -51,8 +51,7 @@ impl Scratch {
     }
 
     pub fn remove(self, options: &Options) -> Outcome {
-        let removed = Client::connect_any(&options.servers, options.timeout)
-            .and_then(|client| self.remove_with(client));
+        let removed = Client::connect_any(options).and_then(|client| self.remove_with(client));
         Ok(removed.map_err(|error| format!("{} is left behind: {error}", self.0))?)
     }
 

@@ -7,6 +7,7 @@ use super::jaas;
 use super::keys::{KERBEROS, jaas_path};
 use super::tls::{Purpose, Tls, TlsKeys};
 use crate::config::Secret;
+use crate::config::keys::bare;
 use crate::config::value::{Parsed, flag};
 
 /// Each setting as it was given.
@@ -22,7 +23,7 @@ pub struct SessionKeys {
     password: Option<String>,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct SessionSecurity {
     pub tls: Option<Arc<Tls>>,
     pub login: Option<Login>,
@@ -38,7 +39,7 @@ pub struct Login {
 impl SessionKeys {
     /// False if there is no such key. An error never shows the value.
     pub fn set(&mut self, key: &str, value: &str) -> Parsed<bool> {
-        let text = value.trim();
+        let (key, text) = (bare(key), value.trim());
         match key {
             "client.secure" => self.is_secure = Some(flag(text)?),
             "client.certReload" => self.reloads_stores = flag(text)?,
