@@ -5,19 +5,11 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
-use encoding_rs::UTF_8;
-use java_properties::{LineContent, PropertiesIter};
-
+use super::properties::{self, Property};
 use super::{Config, Secret, bad, bad_value, keys, shown, value};
 use crate::model::{Error, Result, ServerId};
 
 const MAX_FILE_BYTES: u64 = 1 << 20;
-
-pub(super) struct Property {
-    line: usize,
-    key: String,
-    value: String,
-}
 
 impl Config {
     /// Applies a file's properties. Of those with one key, only the last counts.
@@ -74,30 +66,15 @@ fn check_as_saved(key: &str, value: &str) -> Result<()> {
 }
 
 pub(super) fn read_properties(path: &Path) -> Result<Vec<Property>> {
-    // Without a final line end, the parser would drop a last line that ends in a backslash.
-    let text = read_text(path).map_err(|error| cannot_read(path, error))? + "\n";
-    let lines: Vec<_> = text.lines().flat_map(|line| line.split('\r')).collect();
-    let mut properties = Vec::new();
-    for parsed in PropertiesIter::new_with_encoding(text.as_bytes(), UTF_8) {
-        match parsed {
-            Ok(parsed) => {
-                let line = parsed.line_number();
-                if let LineContent::KVPair(key, value) = parsed.consume_content() {
-                    let (key, value) = (keys::bare(key.trim()).into(), value.trim().into());
-                    properties.push(Property { line, key, value });
-                }
-            }
-            Err(error) => {
-                // Unlike Java's, this parser reads escapes in comments too, as in `# C:\users`.
-                let line = error.line_number().unwrap_or(1);
-                let source = lines.get(line - 1).copied().unwrap_or_default();
-                if !source.trim_start().starts_with(['#', '!']) {
-                    return Err(at_line(path, line, r"bad \u escape; write \\ for a backslash"));
-                }
-            }
-        }
-    }
-    Ok(properties)
+    let text = read_text(path).map_err(|error| cannot_read(path, error))?;
+    let parsed = properties::parse(&text)
+        .map_err(|line| at_line(path, line, r"bad \u escape; write \\ for a backslash"))?;
+    let trim = |Property { line, key, value }| Property {
+        line,
+        key: keys::bare(key.trim()).into(),
+        value: value.trim().into(),
+    };
+    Ok(parsed.into_iter().map(trim).collect())
 }
 
 /// `None` if there is no such file.
@@ -118,8 +95,16 @@ pub(super) fn read_secret(path: &Path) -> Result<Secret> {
     value::secret(&bytes).map_err(refuse)
 }
 
+/// UTF-8, unless a byte order mark says otherwise, as Windows tools write one.
 pub(super) fn read_text(path: &Path) -> io::Result<String> {
-    Ok(UTF_8.decode(&read_bytes(path)?).0.into_owned())
+    let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
+        String::from_utf16_lossy(&bytes.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>())
+    };
+    Ok(match &read_bytes(path)?[..] {
+        [0xff, 0xfe, text @ ..] => utf16(text, u16::from_le_bytes),
+        [0xfe, 0xff, text @ ..] => utf16(text, u16::from_be_bytes),
+        [0xef, 0xbb, 0xbf, text @ ..] | text => String::from_utf8_lossy(text).into_owned(),
+    })
 }
 
 pub(super) fn read_bytes(path: &Path) -> io::Result<Vec<u8>> {

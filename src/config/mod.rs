@@ -3,6 +3,7 @@
 mod check;
 mod file;
 mod keys;
+mod properties;
 pub mod security;
 mod settings;
 mod value;
