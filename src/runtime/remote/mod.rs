@@ -274,8 +274,7 @@ impl Carrier {
         self.brief_connections = if was_brief { self.brief_connections + 1 } else { 0 };
         let is_hopeless = self.brief_connections >= BRIEF_CONNECTIONS;
         self.requests.put_first(talk.abandon(!is_hopeless));
-        let end = end.or((is_hopeless && self.requests.is_closing).then_some(ErrorCode::Closed));
-        end
+        end.or((is_hopeless && self.requests.is_closing).then_some(ErrorCode::Closed))
     }
 
     fn renew_lease(&mut self, talk: &Conversation) {
