@@ -91,6 +91,14 @@ class _BaseServer:
             raise RuntimeError('the server has no client port: open it with listen="host:port"')
         return address
 
+    @property
+    def secure_hosts(self) -> str:
+        """As hosts, for its TLS port."""
+        address = self._server.secure_client_address()
+        if address is None:
+            raise RuntimeError("the server has no TLS port: give it the setting secureClientPort")
+        return address
+
     def __repr__(self) -> str:
         name = type(self).__name__
         if self._opened is None:

@@ -5,10 +5,12 @@ import asyncio
 import logging
 import queue
 import re
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 
+import kazoo.client
 import kazoo.exceptions
 import pytest
 
@@ -197,6 +199,7 @@ def test_the_log_goes_through_logging(caplog, tmp_path):
         (lambda: zoolet.Server.in_memory(listen=2181), TypeError, "^listen must be str"),
         (lambda: zoolet.Server.in_memory(settings=["a"]), TypeError, "^settings must be"),
         (lambda: zoolet.Server.in_memory().hosts, RuntimeError, "no client port"),
+        (lambda: zoolet.Server.in_memory().secure_hosts, RuntimeError, "no TLS port"),
         (lambda: zoolet.connect(["a:1"]), TypeError, "^hosts must be str"),
         (lambda: zoolet.connect("127.0.0.1:port"), zoolet.BadArgumentsError, "connection string"),
     ],
@@ -271,3 +274,43 @@ def test_every_public_name_has_a_stub_and_a_docstring():
         assert [member for member in public if not getattr(kind, member).__doc__] == []
         if name != "Server":
             assert public <= {m for base in kind.__mro__ for m in declared.get(base.__name__, ())}
+
+
+def test_settings_carry_sasl(tmp_path):
+    jaas = tmp_path / "jaas.conf"
+    module = "org.apache.zookeeper.server.auth.DigestLoginModule"
+    jaas.write_text(f'Server {{ {module} required user_ann="secret"; }};')
+    settings = {"java.security.auth.login.config": jaas}
+    with zoolet.Server.in_memory(listen="127.0.0.1:0", settings=settings) as server:
+        ann = {"sasl.user": "ann", "sasl.password": "secret"}
+        with zoolet.connect(server.hosts, settings=ann) as zk:
+            assert ("sasl", "ann") in zk.who_am_i()
+        with pytest.raises(zoolet.AuthFailedError):
+            zoolet.connect(server.hosts, settings={**ann, "sasl.password": "wrong"})
+
+
+def test_settings_carry_tls(tmp_path):
+    store = tmp_path / "server.p12"
+    options = [
+        "-genkeypair",
+        "-keyalg",
+        "RSA",
+        "-dname",
+        "CN=localhost",
+        "-storepass",
+        "secret",
+        "-keystore",
+    ]
+    subprocess.run(["keytool", *options, store], check=True, capture_output=True)
+    settings = {
+        "secureClientPort": 0,
+        "secureClientPortAddress": "127.0.0.1",
+        "ssl.keyStore.location": store,
+        "ssl.keyStore.password": "secret",
+        "ssl.clientAuth": "none",
+    }
+    with zoolet.Server.in_memory(settings=settings) as server:
+        client = kazoo.client.KazooClient(server.secure_hosts, use_ssl=True, verify_certs=False)
+        client.start()
+        assert client.create("/a") == "/a"
+        client.stop()

@@ -159,6 +159,10 @@ impl Server {
         Ok(self.server()?.client_address().map(|address| address.to_string()))
     }
 
+    fn secure_client_address(&self) -> PyResult<Option<String>> {
+        Ok(self.server()?.secure_client_address().map(|address| address.to_string()))
+    }
+
     fn close(&self, py: Python<'_>) -> Answer {
         let Some((server, keeper)) = self.inner.here() else {
             return self.style.ready(py, Ok(py.None()));
