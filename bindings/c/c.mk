@@ -72,7 +72,7 @@ header: $(CBINDGEN)
 c-tests: $(C_TESTS) build/tests/c/operations-1.0 build/examples/notes build/examples/notes-static
 
 c-bench: $(addprefix build/benches/native/,zoolet zoolet-cpp zookeeper)
-	cargo build --release --workspace --example native-bench
+	cargo build --release --package zoolet-c --example native-bench
 
 # Cargo names the file without the version that programs look for.
 c-soname:

@@ -139,6 +139,9 @@ static void members_leave_and_join(void) {
     OK(zoolet_ensemble_start(3, settings, 2, NULL, &ensemble));
     OK(zoolet_ensemble_leader(ensemble, &leader));
     OK(zoolet_ensemble_server(ensemble, leader, &server));
+    /* The members are listed once their first record is applied, which a session's follows. */
+    zoolet_session *zk = open_session(server);
+    CHECK(status_of(server)->member_count == 3);
     uint64_t other = leader % 3 + 1;
     sprintf(address, "%s:observer", status_of(server)->members[other - 1]->peer_address);
     OK(zoolet_server_reconfigure(server, NULL, 0, &other, 1));
@@ -146,7 +149,6 @@ static void members_leave_and_join(void) {
     OK(zoolet_server_reconfigure(server, &(zoolet_joiner){other, address}, 1, NULL, 0));
     CHECK(status_of(server)->member_count == 3 && state->members[other - 1]->is_observer);
 
-    zoolet_session *zk = open_session(server);
     OK(zoolet_session_add_auth(zk, "digest", "super:pw", 8, NULL));
     CHECK(zoolet_session_reconfigure(zk, NULL, 0, &other, 1, 1, NULL, NULL) == ZOOLET_BAD_VERSION);
     OK(zoolet_session_reconfigure(zk, NULL, 0, &other, 1, ANY, NULL, &config));
