@@ -83,6 +83,8 @@ build/tests/%: CFLAGS = -g -fsanitize=address,undefined -fno-sanitize-recover=al
 build/tests/%: CXXFLAGS = $(CFLAGS)
 # It loads the library itself.
 build/tests/c/reload: C_LINK = -pthread -ldl
+# It needs OpenSSL's headers: Debian's libssl-dev.
+build/tests/c/tls: C_LINK += -lssl -lcrypto
 
 build/%: %.c all
 	@mkdir -p $(@D)
