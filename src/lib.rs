@@ -54,6 +54,7 @@ pub mod zab;
 
 pub use config::Config;
 #[cfg(feature = "import")]
+#[doc(hidden)]
 pub use import::{Import, ImportProgress, Imported};
 pub use model::{
     Acl, Address, CreateMode, DigestHash, DigestMode, DigestSettings, Error, ErrorCode, Member,

@@ -73,6 +73,21 @@ impl Server {
         runtime::offline::recover(config)
     }
 
+    /// Makes the directory of a new ensemble's first server, and gives the zxid of the state in it.
+    /// `source` is a file from [`Session::backup`], or a stopped server's directory, which can be
+    /// taken back `to` any zxid that its journal still holds. It is only read.
+    ///
+    /// All sessions end, so their ephemeral znodes go and their clients are told that they have
+    /// expired. The other members of `config` must start empty and with [`Config::join`].
+    pub fn restore(
+        config: &Config,
+        source: impl AsRef<std::path::Path>,
+        to: Option<Zxid>,
+    ) -> Result<Zxid> {
+        let origin = runtime::offline::Origin { path: source.as_ref(), log_dir: None, to };
+        runtime::offline::restore(config, &origin, || true).map(|found| found.zxid)
+    }
+
     /// Opens a session, waiting up to [`Session::DEFAULT_TIMEOUT`] for a leader.
     pub fn session(&self) -> Result<Session> {
         self.open_session(Session::DEFAULT_TIMEOUT, Session::DEFAULT_TIMEOUT).wait()

@@ -16,6 +16,7 @@
 //! ```
 
 use std::net::SocketAddr;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -49,7 +50,7 @@ struct State {
     /// The servers on one side of the partition.
     apart: Vec<u64>,
     /// Until it is closed. The ports stay reserved while their servers are stopped.
-    home: Option<(TempDir, Vec<socket2::Socket>)>,
+    home: Option<(Option<TempDir>, Vec<socket2::Socket>)>,
 }
 
 impl Ensemble {
@@ -60,18 +61,40 @@ impl Ensemble {
 
     /// As [`Ensemble::start`], with `zoo.cfg` keys and their values for every server.
     pub fn start_with(size: usize, settings: &[(&str, &str)]) -> Result<Self> {
-        if !(1..=MAX_SERVERS).contains(&size) {
-            let message = format!("an ensemble has from 1 to {MAX_SERVERS} servers, not {size}");
-            return Err(Error::new(ErrorCode::BadArguments, message));
-        }
-        let directory = TempDir::with_prefix("zoolet-").map_err(system_error)?;
-        let reserved: std::io::Result<Vec<_>> = (0..2 * size).map(|_| reserve_port()).collect();
-        let (ports, addresses): (Vec<_>, Vec<_>) =
-            reserved.map_err(system_error)?.into_iter().unzip();
-        let (for_clients, for_peers) = addresses.split_at(size);
+        check_size(size)?;
+        Self::start_at(None, &vec![(0, 0); size], settings)
+    }
+
+    /// For `zoolet dev`. The data is kept in `directory`, if there is one. `ports` has each server's
+    /// client port and peer port, where 0 is any that is free.
+    #[doc(hidden)]
+    pub fn start_at(
+        directory: Option<&Path>,
+        ports: &[(u16, u16)],
+        settings: &[(&str, &str)],
+    ) -> Result<Self> {
+        let size = ports.len();
+        check_size(size)?;
+        let (directory, temporary) = match directory {
+            Some(directory) => (directory.to_owned(), None),
+            None => {
+                let temporary = TempDir::with_prefix("zoolet-").map_err(system_error)?;
+                (temporary.path().to_owned(), Some(temporary))
+            }
+        };
+        let mut reserved = Vec::new();
+        let mut address = |port| match port {
+            0 => reserve_port().map_err(system_error).map(|(socket, address)| {
+                reserved.push(socket);
+                address
+            }),
+            _ => Ok(SocketAddr::from(([127, 0, 0, 1], port))),
+        };
+        let for_clients = &ports.iter().map(|both| address(both.0)).collect::<Result<Vec<_>>>()?;
+        let for_peers = ports.iter().map(|both| address(both.1)).collect::<Result<Vec<_>>>()?;
         let secret = u128::from_le_bytes(sys::random().map_err(system_error)?).to_string();
         let seat = |(id, &client_address): (u64, _)| {
-            let mut config = Config::new(directory.path().join(id.to_string()))
+            let mut config = Config::new(directory.join(id.to_string()))
                 .id(id)
                 .secret(&secret)
                 .listen(client_address)
@@ -85,8 +108,11 @@ impl Ensemble {
             Seat { config, client_address }
         };
         let seats = (1..).zip(for_clients).map(seat).collect();
-        let state =
-            State { running: vec![None; size], apart: Vec::new(), home: Some((directory, ports)) };
+        let state = State {
+            running: vec![None; size],
+            apart: Vec::new(),
+            home: Some((temporary, reserved)),
+        };
         let this = Self { seats, state: Mutex::new(state) };
         this.ids().try_for_each(|id| this.restart(id))?;
         let is_ready = |server: &Arc<Server>| {
@@ -215,6 +241,14 @@ impl Ensemble {
             std::thread::sleep(Duration::from_micros(250).max(start.elapsed() / 16));
         }
     }
+}
+
+fn check_size(size: usize) -> Result<()> {
+    if !(1..=MAX_SERVERS).contains(&size) {
+        let message = format!("an ensemble has from 1 to {MAX_SERVERS} servers, not {size}");
+        return Err(Error::new(ErrorCode::BadArguments, message));
+    }
+    Ok(())
 }
 
 impl Drop for Ensemble {

@@ -1,7 +1,7 @@
 //! How every file starts: its kind, its format version and a checksummed body.
 
 use super::Disk;
-use super::store::Handle;
+use super::store::{self, Handle};
 use crate::model::codec::{Decoded, Malformed, Reader};
 use crate::model::{Error, ErrorCode, Result};
 
@@ -31,13 +31,22 @@ pub fn unseal<D: Disk, T>(
     bytes: &[u8],
     decode: impl FnOnce(&mut Reader<'_>) -> Decoded<T>,
 ) -> Result<T> {
+    unseal_named(|| file.describe(), magic, bytes, decode)
+}
+
+pub fn unseal_named<T>(
+    name: impl Fn() -> String,
+    magic: &Magic,
+    bytes: &[u8],
+    decode: impl FnOnce(&mut Reader<'_>) -> Decoded<T>,
+) -> Result<T> {
     let mut reader = Reader(bytes);
-    let damage = |Malformed(what)| file.damage(0, format_args!("bad header ({what})"));
+    let damage = |Malformed(what)| store::damage(&name(), 0, format_args!("bad header ({what})"));
     let version = read_version(&mut reader, magic).map_err(damage)?;
     if version != VERSION {
         let message = format!(
             "{} has format version {version}, and this release of Zoolet reads version {VERSION}",
-            file.describe()
+            name()
         );
         return Err(Error::new(ErrorCode::BadConfig, message));
     }

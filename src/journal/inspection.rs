@@ -8,7 +8,7 @@ use super::snapshot::SnapshotReader;
 use super::store::Store;
 use super::survey::Survey;
 use super::{Disk, FileName, Options, Restore};
-use crate::model::{EnsembleId, Error, ErrorCode, Result, ServerId, Zxid};
+use crate::model::{EnsembleId, Epoch, Error, ErrorCode, Result, ServerId, Zxid};
 use crate::zab::History;
 
 pub struct Inspection<D> {
@@ -75,6 +75,16 @@ impl<D: Disk> Inspection<D> {
         self.found.promises.ensemble
     }
 
+    /// The latest epoch that this server has heard of.
+    pub fn accepted_epoch(&self) -> Epoch {
+        self.found.promises.accepted_epoch
+    }
+
+    /// What cut the log short, if anything did.
+    pub fn log_damage(&self) -> Option<&Error> {
+        self.log_damage.as_ref()
+    }
+
     /// The last transaction that this server's files show to be committed.
     pub fn committed(&self) -> Zxid {
         self.found.committed
@@ -108,13 +118,14 @@ impl<D: Disk> Inspection<D> {
         })
     }
 
-    /// Takes a state from `after` to `through`, both in the committed history.
+    /// Takes a state from `after` to `through`, both in the history.
     pub fn replay(&self, after: Zxid, through: Zxid, restore: &mut impl Restore) -> Result<()> {
         if after == through {
             return Ok(());
         }
         let mut part = self.found.clone();
         part.cut_after(through);
+        part.committed = through;
         let replay = Replay::run(&self.store, &mut part, after, true, restore)?;
         replay.damage.map_or(Ok(()), |damage| Err(damage.error))
     }

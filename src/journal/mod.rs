@@ -5,6 +5,7 @@
 //! happens at one instant. There is no clock, thread or hidden randomness here.
 
 mod appender;
+mod backup;
 mod disk;
 mod envelope;
 mod file_disk;
@@ -24,6 +25,7 @@ mod snapshot;
 mod store;
 mod survey;
 
+pub use backup::{BackupReader, UnfinishedBackup};
 pub use disk::{Area, Disk, DiskFile};
 pub use file_disk::FileDisk;
 pub use inspection::Inspection;

@@ -5,16 +5,16 @@ use super::{Disk, FileName, envelope};
 use crate::model::{Error, ErrorCode, Result, Zxid};
 
 const MAGIC: &envelope::Magic = b"ZooletSN";
-const HEADER_BYTES: u64 = envelope::OVERHEAD as u64 + 8;
+pub(super) const HEADER_BYTES: u64 = envelope::OVERHEAD as u64 + 8;
 
 /// A block's length, its checksum, and a checksum of those two, the zxid and the position.
-const FRAME_BYTES: usize = 12;
-const END_MARK: u32 = u32::MAX;
+pub(super) const FRAME_BYTES: usize = 12;
+pub(super) const END_MARK: u32 = u32::MAX;
 
 /// Little is left dirty at any time, since the journal's syncs may have to wait behind it.
-const SYNC_INTERVAL: u64 = 4 << 20;
+pub(super) const SYNC_INTERVAL: u64 = 4 << 20;
 
-fn frame(zxid: Zxid, position: u64, length: u32, checksum: u32) -> [u8; FRAME_BYTES] {
+pub(super) fn frame(zxid: Zxid, position: u64, length: u32, checksum: u32) -> [u8; FRAME_BYTES] {
     let mut hasher = crc32fast::Hasher::new();
     let fields = u64::from(checksum) << 32 | u64::from(length);
     [zxid.0, position, fields].iter().for_each(|field| hasher.update(&field.to_le_bytes()));
@@ -22,6 +22,12 @@ fn frame(zxid: Zxid, position: u64, length: u32, checksum: u32) -> [u8; FRAME_BY
     frame[..8].copy_from_slice(&fields.to_le_bytes());
     frame[8..].copy_from_slice(&hasher.finalize().to_le_bytes());
     frame
+}
+
+/// The length and checksum in a frame, if it is sound and in its place.
+pub(super) fn unframe(zxid: Zxid, position: u64, bytes: [u8; FRAME_BYTES]) -> Option<(u32, u32)> {
+    let field = |index: usize| u32::from_le_bytes(bytes.as_chunks().0[index]);
+    (bytes == frame(zxid, position, field(0), field(1))).then(|| (field(0), field(1)))
 }
 
 /// Writes a snapshot under a temporary name, on any thread; one at a time for each journal.
@@ -152,11 +158,8 @@ impl<D: Disk> SnapshotReader<D> {
     fn read_frame(&self, position: u64) -> Result<(u32, u32)> {
         let mut bytes = [0; FRAME_BYTES];
         self.file.read_at(HEADER_BYTES + position, &mut bytes)?;
-        let field = |index: usize| u32::from_le_bytes(bytes.as_chunks().0[index]);
-        if bytes != frame(self.zxid, position, field(0), field(1)) {
-            return Err(self.damage(position, "a block's frame has the wrong checksum"));
-        }
-        Ok((field(0), field(1)))
+        unframe(self.zxid, position, bytes)
+            .ok_or_else(|| self.damage(position, "a block's frame has the wrong checksum"))
     }
 
     fn damage(&self, position: u64, what: &str) -> Error {

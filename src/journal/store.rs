@@ -138,8 +138,7 @@ impl<D: Disk> Store<D> {
     }
 
     pub fn damage(&self, name: FileName, offset: u64, what: impl fmt::Display) -> Error {
-        let file = self.describe(name);
-        Error::new(ErrorCode::Corrupt, format!("{file} is damaged at offset {offset}: {what}"))
+        damage(&self.describe(name), offset, what)
     }
 
     fn check<T>(&self, action: &str, name: FileName, result: io::Result<T>) -> Result<T> {
@@ -150,6 +149,10 @@ impl<D: Disk> Store<D> {
         let file = self.0.describe(area, name);
         Error::new(ErrorCode::Storage, format!("cannot {action} {file}: {cause}"))
     }
+}
+
+pub fn damage(file: &str, offset: u64, what: impl fmt::Display) -> Error {
+    Error::new(ErrorCode::Corrupt, format!("{file} is damaged at offset {offset}: {what}"))
 }
 
 /// Sets damage, which recovery may get around, apart from the errors that end it.

@@ -1,6 +1,7 @@
 //! The vocabulary that every other layer speaks.
 
 mod acl;
+mod backup;
 mod batch;
 pub mod codec;
 mod credentials;
@@ -19,6 +20,7 @@ mod value;
 mod write_codec;
 
 pub use acl::{Acl, AclList, Perms};
+pub use backup::{BackupQuery, BackupStep};
 pub use batch::{Batch, BatchBuilder};
 pub use credentials::{Credentials, CredentialsRef};
 pub use digest_settings::{DigestHash, DigestMode, DigestSettings};

@@ -5,7 +5,9 @@ use std::borrow::Cow;
 use std::ops::BitOr;
 use std::time::Duration;
 
-use super::{Acl, AclList, ErrorCode, FeedQuery, Names, Page, Password, SessionId, Stat, Zxid};
+use super::{
+    Acl, AclList, BackupQuery, ErrorCode, FeedQuery, Names, Page, Password, SessionId, Stat, Zxid,
+};
 
 /// As an expected version, matches every version.
 pub const ANY_VERSION: i32 = -1;
@@ -207,6 +209,8 @@ pub enum Query {
     SetWatches(Box<SetWatches>),
     /// [`Reply::Page`]
     Feed(Box<FeedQuery>),
+    /// [`Reply::Block`]
+    Backup(BackupQuery),
     /// [`Reply::MultiRead`]. Holds `Data` and `Children` queries that set no watch.
     Multi(Vec<Read<'static>>),
     /// [`Reply::Synced`], once this server has all that was committed when the request arrived.
@@ -311,6 +315,8 @@ pub enum Reply<'a> {
     },
     MultiRead(Vec<Result<Reply<'a>, ErrorCode>>),
     Page(Page<'a>),
+    /// Part of a backup of the state at this zxid.
+    Block(Zxid, Cow<'a, [u8]>),
 }
 
 /// A client's request for a new session, or for the one it had.

@@ -4,6 +4,7 @@
 //! whatever has arrived, calls [`Replica::advance_protocol`], carries out [`Replica::outputs`] in
 //! order, and calls [`Replica::apply`].
 
+mod backup;
 mod client;
 mod commit;
 mod court;
@@ -30,6 +31,7 @@ use std::time::Duration;
 use rand_chacha::ChaCha20Rng;
 use rand_chacha::rand_core::{RngCore, SeedableRng};
 
+pub use self::backup::{BACKUP_BLOCK_BYTES, check_backup, disown, load_backup, state_at};
 pub use self::client::Channel;
 use self::court::Report;
 use self::front::Front;

@@ -132,6 +132,7 @@ impl State {
                 Reply::Identities(who.credentials.iter().map(user).collect())
             }
             Query::AddWatch(kinds) => self.watch(who, None, path, kinds).map(|()| Reply::Done)?,
+            Query::Backup(query) => self.answer_backup(who, query)?,
             Query::Feed(ref query) => Reply::Page(self.answer_feed(who, path, **query)?),
             Query::CheckWatches(kinds) | Query::RemoveWatches(kinds) => {
                 let (mut watches, watcher) =
@@ -186,7 +187,7 @@ impl State {
             Query::Multi(parts) => parts.iter().map(|part| 128 + self.answer_size(part)).sum(),
             // Counting is costly too, so only a few of these may be answered in one go.
             Query::SetWatches(_) | Query::Ephemerals | Query::DescendantCount => 128 << 10,
-            Query::Feed(_) => PAGE_BYTES,
+            Query::Feed(_) | Query::Backup(_) => PAGE_BYTES,
             _ => 0,
         }
     }

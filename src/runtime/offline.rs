@@ -2,14 +2,15 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::time::UNIX_EPOCH;
 
 use super::disk::Storage;
 use super::open_storage;
 use crate::config::Config;
-use crate::journal::{Area, Disk, FileDisk, FileName, NewJournal};
+use crate::journal::{Area, Disk, FileDisk, FileName, Inspection, NewJournal, ReadOnlyDisk};
 use crate::model::{Epoch, Error, ErrorCode, Result, Zxid};
 use crate::replica::{self, OnDamage};
-use crate::tree::Tree;
+use crate::tree::{Summary, Tree};
 
 /// The last transaction that a stopped server holds, or the damage that keeps it from opening.
 pub fn last_zxid(config: &Config) -> Result<Zxid> {
@@ -23,6 +24,45 @@ pub fn recover(config: &Config) -> Result<Zxid> {
     let mut storage = used_storage(config)?;
     storage.draw_salt()?;
     replica::reseed(&storage.disk, &storage.options)
+}
+
+/// What a new server is restored from.
+pub struct Origin<'a> {
+    /// A backup, or a stopped server's data directory.
+    pub path: &'a Path,
+    /// That server's log directory, if it is separate.
+    pub log_dir: Option<&'a Path>,
+    /// The last transaction to keep.
+    pub to: Option<Zxid>,
+}
+
+/// See [`Server::restore`](crate::Server::restore). Tells of the state as it was found, before its
+/// sessions were ended. It fails with `Closed` once `goes_on` is false.
+pub fn restore(config: &Config, from: &Origin<'_>, goes_on: impl Fn() -> bool) -> Result<Summary> {
+    let &Origin { path, log_dir, to } = from;
+    let disk = ReadOnlyDisk { data: path.into(), log: log_dir.unwrap_or(path).into() };
+    if path.is_dir() && disk.is_in_use() {
+        let message = format!("a server has {path:?} open: stop it, or restore from a backup");
+        return Err(Error::new(ErrorCode::DirectoryLocked, message));
+    }
+    let server = NewServer::claim(config)?;
+    let (mut tree, known_epoch) = if path.is_dir() {
+        let journal = Inspection::open(disk)?;
+        (replica::state_at(&journal, to)?, journal.accepted_epoch())
+    } else {
+        (replica::load_backup(path, &goes_on)?, Epoch(0))
+    };
+    let found = Summary::of(&tree);
+    if let Some(to) = to.filter(|&to| to != found.zxid) {
+        let message = format!(
+            "{path:?} holds only the state at zxid {}: going to {to} takes a server's directory",
+            found.zxid
+        );
+        return Err(Error::new(ErrorCode::BadArguments, message));
+    }
+    let time = UNIX_EPOCH.elapsed().map_or(0, |since| since.as_millis() as i64);
+    replica::disown(&mut tree, known_epoch, time);
+    server.write(&tree, known_epoch, goes_on).map(|()| found)
 }
 
 /// A mistyped directory must not be taken for a server that holds nothing.

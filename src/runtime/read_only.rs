@@ -129,5 +129,5 @@ impl ClientPort<'_> {
 }
 
 fn needs_leader(read: &Read<'_>) -> bool {
-    matches!(read.query, Query::Sync | Query::Feed(_))
+    matches!(read.query, Query::Sync | Query::Feed(_) | Query::Backup(_))
 }

@@ -1,6 +1,7 @@
 //! [`Session`]: ZooKeeper's operations, here or across the network, and the delivery of callbacks.
 
 mod armed;
+mod backup;
 mod call;
 mod callback;
 mod client;

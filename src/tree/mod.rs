@@ -36,7 +36,7 @@ use self::quota::Quotas;
 use self::recount::Recount;
 #[cfg(feature = "sabotage")]
 pub use self::sabotage::Sabotage;
-pub use self::snapshot::{Loader, SnapshotError, View};
+pub use self::snapshot::{Loader, SnapshotError, Summary, View};
 use crate::digest::{Digest, Hasher};
 use crate::model::{
     Acl, Body, DigestSettings, Names, Perms, SessionId, Stat, Transaction, Value, Zxid, path,

@@ -157,6 +157,22 @@ fn check_digest(zxid: Zxid, expected: Digest, actual: Digest) -> Result<(), Snap
     if expected == actual { Ok(()) } else { Err(SnapshotError::Digest { zxid, expected, actual }) }
 }
 
+/// What is told of a state that is saved or restored.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Summary {
+    pub zxid: Zxid,
+    pub digest: Digest,
+    pub znodes: usize,
+    pub sessions: usize,
+}
+
+impl Summary {
+    pub fn of(tree: &Tree) -> Self {
+        let (znodes, sessions) = (tree.node_count(), tree.sessions.len());
+        Self { zxid: tree.zxid, digest: tree.digest, znodes, sessions }
+    }
+}
+
 /// Builds a tree from the blocks of a snapshot, as they come.
 pub struct Loader {
     tree: Tree,
@@ -166,6 +182,8 @@ pub struct Loader {
     orphans: Vec<NodeId>,
     /// Siblings tend to come together.
     last_parent: Option<NodeId>,
+    /// The number of znodes so far, if they are only hashed.
+    unkept: Option<usize>,
 }
 
 impl Loader {
@@ -176,7 +194,21 @@ impl Loader {
             acls: Vec::new(),
             orphans: Vec::new(),
             last_parent: None,
+            unkept: None,
         }
+    }
+
+    /// One that keeps no znode, and so can give only a [`Loader::summary`].
+    pub fn checking(zxid: Zxid) -> Self {
+        Self { unkept: Some(0), ..Self::new(zxid) }
+    }
+
+    /// Checks the digest of all that it was fed.
+    pub fn summary(&self) -> Result<Summary, SnapshotError> {
+        let expected = self.expected.ok_or(Malformed("empty snapshot"))?;
+        check_digest(self.tree.zxid, expected, self.tree.digest)?;
+        let kept = Summary::of(&self.tree);
+        Ok(Summary { znodes: self.unkept.unwrap_or(kept.znodes), ..kept })
     }
 
     pub fn feed(&mut self, block: &[u8]) -> Result<(), SnapshotError> {
@@ -194,8 +226,7 @@ impl Loader {
     }
 
     pub fn finish(mut self) -> Result<Tree, SnapshotError> {
-        let expected = self.expected.ok_or(Malformed("empty snapshot"))?;
-        check_digest(self.tree.zxid, expected, self.tree.digest)?;
+        self.summary()?;
         for id in self.orphans {
             let parent = path::parent(Znode::new(&self.tree.nodes, id).path());
             let parent = parent.and_then(|parent| self.tree.nodes.find(parent));
@@ -216,7 +247,8 @@ impl Loader {
         }
         self.tree.digest_settings = DigestSettings::decode(r)?;
         self.expected = Some(Digest(r.fixed()?));
-        self.tree.nodes.reserve(MAX_RESERVED_NODES.min(r.number()?));
+        let count = MAX_RESERVED_NODES.min(r.number()?);
+        self.tree.nodes.reserve(if self.unkept.is_some() { 0 } else { count });
         self.tree.members = Members::decode(r)?;
         self.tree.digest = Recount::new(self.tree.digest_settings, &self.tree.members).digest;
         Ok(())
@@ -256,6 +288,10 @@ impl Loader {
             ..Meta::created(self.tree.hasher(), born, lifetime, path, data, &acl)
         };
         self.tree.digest.add(meta.hash());
+        if let Some(count) = &mut self.unkept {
+            *count += 1;
+            return Ok(());
+        }
         let id = self.tree.add_node(path, data, acl, &meta);
         if path != "/" {
             let (nodes, parent) = (&mut self.tree.nodes, path::parent(path).unwrap_or_default());

@@ -7,7 +7,7 @@ use ahash::HashMap;
 use triomphe::Arc;
 
 use crate::model::{EventKind, FeedId, WatchKinds, path};
-use crate::tree::Listing;
+use crate::tree::{Listing, View};
 
 /// One connection, or one session in this process. Never reused.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -39,8 +39,13 @@ struct Held {
     feeds: HashMap<FeedId, Path>,
     /// Those under way, with what each counts for.
     listings: HashMap<FeedId, (Listing, usize)>,
+    /// The states that it is fetching.
+    backups: Vec<(FeedId, View)>,
     weight: usize,
 }
+
+/// Each may come to hold a copy of the tree.
+const BACKUPS_PER_CLIENT: usize = 4;
 
 /// A long path counts as several, so that a limit on watches is one on memory.
 fn weight_of(path: &str) -> usize {
@@ -140,6 +145,20 @@ impl Watches {
         let (listing, weight) = held.listings.remove(&watcher.feed?)?;
         held.weight -= weight;
         Some(listing)
+    }
+
+    /// Keeps a backup's state until the client asks for more of it. False if it has too many.
+    pub fn park_backup(&mut self, client: ClientId, id: FeedId, view: View) -> bool {
+        let backups = &mut self.by_client.entry(client).or_default().backups;
+        let has_room = backups.len() < BACKUPS_PER_CLIENT;
+        backups.extend(has_room.then_some((id, view)));
+        has_room
+    }
+
+    pub fn take_backup(&mut self, client: ClientId, id: FeedId) -> Option<View> {
+        let backups = &mut self.by_client.get_mut(&client)?.backups;
+        let place = backups.iter().position(|(parked, _)| *parked == id)?;
+        Some(backups.swap_remove(place).1)
     }
 
     pub fn remove_client(&mut self, client: ClientId) {

@@ -3,6 +3,7 @@
 //! An `encode_*` function appends one whole frame. A `decode_*` function takes the body of one, as
 //! [`split_frame`] gives it, and borrows from it.
 
+mod backup;
 pub mod digest_md5;
 mod event;
 mod feed;

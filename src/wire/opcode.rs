@@ -32,6 +32,7 @@ pub const ADD_WATCH: i32 = 106;
 pub const WHO_AM_I: i32 = 107;
 /// Zoolet's own.
 pub const FEED: i32 = 0x5a4c;
+pub const BACKUP: i32 = 0x5a4d;
 pub const CLOSE_SESSION: i32 = -11;
 /// The type of a part of a multi's reply that holds an error.
 pub const ERROR: i32 = -1;
@@ -49,6 +50,7 @@ pub fn is_known(opcode: i32) -> bool {
             | MULTI_READ
             | AUTH..=WHO_AM_I
             | FEED
+            | BACKUP
  | CLOSE_SESSION)
 }
 

@@ -1,5 +1,6 @@
 //! The Rust API, used as a program would use it: real threads, files and loopback sockets.
 
+mod backup;
 mod ensembles;
 mod harness;
 mod lifecycle;

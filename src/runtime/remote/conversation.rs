@@ -45,7 +45,9 @@ impl Conversation {
 
     pub fn send(&mut self, errand: Errand, chroot: &Chroot, now: Tick) {
         let xid = match &errand.0 {
-            Request::Read(Read { query: Query::Feed(_), .. }) if !self.is_extended => {
+            Request::Read(Read { query: Query::Feed(_) | Query::Backup(_), .. })
+                if !self.is_extended =>
+            {
                 return errand.1.complete(Err(ErrorCode::Unimplemented));
             }
             Request::Read(Read { query: Query::Ping, .. }) => wire::PING_XID,

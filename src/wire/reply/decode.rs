@@ -1,7 +1,7 @@
 use crate::model::codec::{Decoded, Malformed};
 use crate::model::{ErrorCode, Names, Reply, Stat, Zxid};
 use crate::wire::jute::Reader;
-use crate::wire::{Tag, feed, opcode};
+use crate::wire::{Tag, backup, feed, opcode};
 
 /// How every reply and event begins.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -69,6 +69,7 @@ fn single<'a>(opcode: i32, reader: &mut Reader<'a>) -> Decoded<Reply<'a>> {
         opcode::GET_EPHEMERALS => Reply::Paths(reader.list(Reader::bytes)?),
         opcode::WHO_AM_I => Reply::Identities(reader.list(|r| Ok((r.text()?, r.text()?)))?),
         opcode::SYNC => Reply::Synced(reader.text()?),
+        opcode::BACKUP => backup::take_block(reader)?,
         opcode::FEED => Reply::Page(feed::take_page(reader)?),
         opcode::PING
         | opcode::AUTH

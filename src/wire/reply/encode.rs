@@ -3,7 +3,7 @@ use std::cmp::Ordering;
 use crate::model::{ErrorCode, Reply, Zxid};
 use crate::wire::frame::framed;
 use crate::wire::jute::{self, NO_ZXID, Put, end_parts, start_part};
-use crate::wire::{Tag, feed, opcode};
+use crate::wire::{Tag, backup, feed, opcode};
 
 pub const PING_XID: i32 = -2;
 
@@ -71,6 +71,7 @@ fn put_body(out: &mut Vec<u8>, tag: &Tag, opcode: i32, reply: &Reply<'_>) {
             out.text(scheme);
             out.text(user);
         }),
+        Reply::Block(zxid, block) => backup::put_block(out, *zxid, block),
         Reply::Page(page) => feed::put_page(out, page),
         Reply::Synced(path) => out.text(path),
         Reply::Created(path, stat) => {

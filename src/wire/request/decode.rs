@@ -7,7 +7,7 @@ use crate::model::{
     CreateMode, ErrorCode, Query, Read, Reconfig, Request, SetWatches, WatchKinds, Write, Zxid,
 };
 use crate::wire::jute::Reader;
-use crate::wire::{Tag, feed, opcode};
+use crate::wire::{Tag, backup, feed, opcode};
 
 const CREATE_FLAGS: RangeInclusive<i32> = 0..=6;
 /// Stands for every TTL that is wrong. The leader refuses it, which in a multi is one part's failure.
@@ -64,6 +64,7 @@ fn request<'a>(tag: &mut Tag, reader: &mut Reader<'a>) -> Result<Request<'a>, Re
         opcode::SET_WATCHES | opcode::SET_WATCHES2 => {
             bare(Query::SetWatches(Box::new(set_watches(tag.opcode, reader)?)))
         }
+        opcode::BACKUP => read(reader.path()?, Query::Backup(backup::take_query(reader)?)),
         opcode::FEED => read(reader.path()?, Query::Feed(Box::new(feed::take_query(reader)?))),
         opcode::PING => bare(Query::Ping),
         opcode::WHO_AM_I => bare(Query::WhoAmI),

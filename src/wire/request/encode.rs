@@ -1,7 +1,7 @@
 use crate::model::{CreateMode, ErrorCode, Query, Read, Request, SetWatches, WatchKinds, Write};
 use crate::wire::frame::framed;
 use crate::wire::jute::{NO_ZXID, Put, end_parts, start_part};
-use crate::wire::{Tag, feed, opcode};
+use crate::wire::{Tag, backup, feed, opcode};
 
 /// Returns what [`decode_reply`](crate::wire::decode_reply) needs. A request that the protocol
 /// cannot express is an error, and appends nothing.
@@ -113,6 +113,7 @@ fn put_read(out: &mut Vec<u8>, Read { path, query }: &Read<'_>) -> Result<i32, E
         Query::CheckWatches(_) => opcode::CHECK_WATCHES,
         Query::RemoveWatches(_) => opcode::REMOVE_WATCHES,
         Query::Sync => opcode::SYNC,
+        Query::Backup(_) => opcode::BACKUP,
         Query::Feed(_) => opcode::FEED,
         // The rest take no path.
         Query::WhoAmI => return Ok(opcode::WHO_AM_I),
@@ -126,6 +127,7 @@ fn put_read(out: &mut Vec<u8>, Read { path, query }: &Read<'_>) -> Result<i32, E
         Query::Exists { watch } | Query::Data { watch } | Query::Children { watch } => {
             out.flag(watch);
         }
+        Query::Backup(query) => backup::put_query(out, query),
         Query::Feed(ref query) => feed::put_query(out, query),
         Query::AddWatch(kinds) => out.int(watch_number(kinds, opcode::WATCH_MODES)?),
         Query::CheckWatches(kinds) | Query::RemoveWatches(kinds) => {
