@@ -28,7 +28,7 @@ target/release/libzoolet_java.so: all ;
 javadoc:
 	$(MAVEN) --quiet --file $(JAVA_POM) javadoc:javadoc
 
-test: test-java
+test: test-java build/tests/polyglot/member
 
 # It makes the jar on the way, which the tests in tests/polyglot then use.
 test-java: $(JAR_INPUTS) build/zookeeper/ready
