@@ -66,7 +66,7 @@ format: build/venv/ready
 
 # Zoolet against Apache ZooKeeper. For the options: make bench ARGS=--help
 bench: build/venv/ready build/zookeeper/ready
-	cargo build --release --example embedded-bench
+	cargo build --release --example sessions-bench
 	$(VENV)/python -m benches $(ARGS)
 
 # Apache ZooKeeper's server and command line, as jars in build/zookeeper/lib.

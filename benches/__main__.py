@@ -16,7 +16,6 @@ from typing import Any
 
 from . import (
     digests,
-    embedded,
     failover,
     footprint,
     jmh,
@@ -26,6 +25,7 @@ from . import (
     native,
     python,
     rows,
+    sessions,
     steady,
 )
 from .ensemble import BUILD, Ensemble, EnsembleError, Program, exit_on_signals, zookeeper, zoolet
@@ -116,8 +116,8 @@ def _measure(program: Program, options: argparse.Namespace) -> Iterator[Measurem
 
 
 def _studies(options: argparse.Namespace) -> Iterator[tuple[Study, Findings]]:
-    if rows.EMBEDDED in options.rows:
-        yield rows.EMBEDDED, embedded.study(options.only, options.warmup)
+    if rows.RUST in options.rows:
+        yield rows.RUST, sessions.study(options.only, options.warmup)
     if rows.NATIVE in options.rows:
         yield rows.NATIVE, native.study(options.only, options.warmup)
     if rows.PYTHON in options.rows:

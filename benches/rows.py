@@ -46,7 +46,7 @@ START = Row("start", "Start to first write", "ms")
 IDLE_MEMORY = Row("idle-memory", "One idle server, resident", "MB")
 IDLE_CPU = Row("idle-cpu", "Three idle servers, CPU time", "ms/s")
 
-EMBEDDED = Study("embedded", "Calls in-process from Rust, C and Python")
+RUST = Study("rust", "Every call from Rust, local and remote, and to ZooKeeper")
 NATIVE = Study("c", "Every call from C and C++, beside libzookeeper_mt on ZooKeeper")
 PYTHON = Study("python", "Every call from Python, beside kazoo on ZooKeeper")
 JAVA = Study("java", "Every call from Java, beside the official client on ZooKeeper (JMH)")
@@ -84,5 +84,5 @@ ROWS = [
     IDLE_CPU,
 ]
 
-DEFAULT: list[Row | Study] = [*ROWS, EMBEDDED, NATIVE, PYTHON, JAVA, DIGESTS]
+DEFAULT: list[Row | Study] = [*ROWS, RUST, NATIVE, PYTHON, JAVA, DIGESTS]
 ALL = [*DEFAULT, HEADLINE, STEADY]
