@@ -1,15 +1,13 @@
 //! `zoolet import`: making a server's directory from Apache ZooKeeper's.
 
 use std::ops::ControlFlow;
-use std::path::PathBuf;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::path::{Path, PathBuf};
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use zoolet::{Config, ErrorCode, Import, ImportProgress, Imported};
 
 use crate::Outcome;
+use crate::interrupt::Interrupt;
 use crate::report::print;
 
 #[derive(clap::Args)]
@@ -40,25 +38,27 @@ pub struct Options {
     accept_wrong_digest: bool,
 }
 
-pub fn run(options: &Options) -> Outcome {
-    let server = &options.new_server;
+/// From a zoo.cfg, or a data directory.
+pub fn new_server_config(server: &Path) -> zoolet::Result<Config> {
     // A mistyped zoo.cfg must not become a directory of that name.
     let is_config = server.is_file() || server.extension().is_some_and(|ending| ending == "cfg");
-    let config = if is_config { Config::from_file(server)? } else { Config::new(server) };
+    if is_config { Config::from_file(server) } else { Ok(Config::new(server)) }
+}
+
+pub fn run(options: &Options) -> Outcome {
+    let config = new_server_config(&options.new_server)?;
     let import = Import::new(&options.zookeeper_dir)
         .log_dir(options.log_dir.as_ref().unwrap_or(&options.zookeeper_dir))
         .accept_incomplete_log(options.accept_incomplete_log)
         .accept_wrong_digest(options.accept_wrong_digest);
 
-    let interrupted = Arc::new(AtomicBool::new(false));
-    for signal in [SIGINT, SIGTERM, SIGHUP] {
-        signal_hook::flag::register(signal, interrupted.clone())?;
-    }
+    let interrupt = Interrupt::default();
+    interrupt.catch()?;
     let style = ProgressStyle::with_template("{bar:40} {percent:>3}%  {msg}")?;
     let bar = ProgressBar::no_length().with_style(style).with_finish(ProgressFinish::AndClear);
     let outcome = import.run_with_progress(&config, |progress| {
         show(&bar, progress);
-        match interrupted.load(Ordering::Relaxed) {
+        match interrupt.is_raised() {
             true => ControlFlow::Break(()),
             false => ControlFlow::Continue(()),
         }

@@ -44,7 +44,7 @@ pub struct Options {
     json: bool,
 }
 
-fn zxid(text: &str) -> Result<Zxid, std::num::ParseIntError> {
+pub fn zxid(text: &str) -> Result<Zxid, std::num::ParseIntError> {
     text.strip_prefix("0x").map_or(text.parse(), |digits| u64::from_str_radix(digits, 16)).map(Zxid)
 }
 

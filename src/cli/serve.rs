@@ -10,6 +10,10 @@ use zoolet::{Config, Server, ServerEvent};
 use crate::Outcome;
 
 #[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  zoolet serve
+  zoolet serve /etc/zoolet/zoo.cfg --log-level warn")]
 pub struct Options {
     /// A zoo.cfg file. Without one, a lone server on 127.0.0.1:2181 keeps its data in ./zoolet-data
     config: Option<PathBuf>,
@@ -18,16 +22,21 @@ pub struct Options {
     log_level: Level,
 }
 
-pub fn run(options: &Options) -> Outcome {
+/// For a process that runs servers.
+pub fn prepare_process(log_level: Level) {
     let log = tracing_subscriber::fmt().with_writer(std::io::stderr).with_target(false);
     // Reporting that the log cannot be written, as on a full disk, would panic.
-    log.log_internal_errors(false).with_max_level(options.log_level).init();
-    // Before the server starts, so that a signal during recovery also ends in a clean exit.
-    let mut signals = Signals::new([SIGTERM, SIGINT])?;
+    log.log_internal_errors(false).with_max_level(log_level).init();
     // Each client takes a descriptor, and the usual soft limit is 1024.
     if let Err(error) = rlimit::increase_nofile_limit(u64::MAX) {
         tracing::warn!("cannot raise the limit on open files: {error}");
     }
+}
+
+pub fn run(options: &Options) -> Outcome {
+    prepare_process(options.log_level);
+    // Before the server starts, so that a signal during recovery also ends in a clean exit.
+    let mut signals = Signals::new([SIGTERM, SIGINT])?;
     let server = Server::start(&match &options.config {
         Some(file) => Config::from_file(file)?,
         None => Config::new("zoolet-data").listen("127.0.0.1:2181"),

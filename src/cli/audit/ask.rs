@@ -17,7 +17,8 @@ const QUOTED_BYTES: usize = 80;
 pub type Answer = Result<BTreeMap<Zxid, i64>, String>;
 
 pub async fn ask_all(servers: &[Address], timeout: Duration) -> Vec<Answer> {
-    let start = |server: &Address| tokio::spawn(tokio::time::timeout(timeout, ask(server.clone())));
+    let start =
+        |server: &Address| tokio::spawn(tokio::time::timeout(timeout, ask(server.clone(), "hash")));
     let calls: Vec<_> = servers.iter().map(start).collect();
     let (mut answers, mut reached) = (Vec::new(), Vec::new());
     for call in calls {
@@ -36,15 +37,16 @@ pub async fn ask_all(servers: &[Address], timeout: Duration) -> Vec<Answer> {
     answers
 }
 
-async fn ask(server: Address) -> io::Result<(SocketAddr, Vec<u8>)> {
+/// Sends a four-letter word. Also gives the address that answered.
+pub async fn ask(server: Address, word: &str) -> io::Result<(SocketAddr, Vec<u8>)> {
     let mut stream = TcpStream::connect((server.host.as_str(), server.port)).await?;
     let (peer, mut reply) = (stream.peer_addr()?, Vec::new());
-    stream.write_all(b"hash").await?;
+    stream.write_all(word.as_bytes()).await?;
     stream.take(MAX_REPLY_BYTES as u64 + 1).read_to_end(&mut reply).await?;
     Ok((peer, reply))
 }
 
-fn parse(reply: &[u8]) -> Answer {
+pub fn parse(reply: &[u8]) -> Answer {
     if reply.len() > MAX_REPLY_BYTES {
         return Err(format!("its answer is longer than {MAX_REPLY_BYTES} bytes"));
     }

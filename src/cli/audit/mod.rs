@@ -1,6 +1,6 @@
 //! `zoolet audit`: the online check of running servers, by their `hash` word.
 
-mod ask;
+pub mod ask;
 mod round;
 
 use std::io;

@@ -1,0 +1,1 @@
+"""The `zoolet` command, run as a user would run it."""
