@@ -8,8 +8,8 @@
 // Operations
 // - A function that takes a zoolet_how is an operation. With NULL for it, it blocks. It can also be
 //   given a timeout, and a completion in place of blocking.
-// - The `names` in its comment are fields of zoolet_result, or outputs of the same name. A
-//   completion gets them all in its result, and takes a handle with zoolet_result_take_*.
+// - The words that its comment quotes after "gives" are fields of zoolet_result, or outputs of the
+//   same name. A completion gets them all in its result, and a handle by zoolet_result_take_*.
 //
 // Ownership
 // - A handle or result is released once, by its own _free function, when no other call is using it.
@@ -20,10 +20,13 @@
 // - A forked child must not use or free the handles that it inherits.
 //
 // Callbacks
-// - They run one at a time, on a dispatcher, perhaps before the function that set them returns. They
-//   may call any function, and must return: no exception and no longjmp.
+// - They run one at a time, on a dispatcher, perhaps before the function that set them has returned
+//   or written its outputs. They may call any function, and must return: no exception, no longjmp.
+// - Closing, cancelling and freeing wait for a callback that is running, so hold no lock that it
+//   takes.
 // - `user_data` is retained. Unless NULL, its destructor is called exactly once, when no callback
 //   can follow, even if the function fails. That is on the dispatcher, or within a call of yours.
+//   Only a zoolet_how with an impossible `size` is left alone, since none of it can be read.
 //
 // Stability
 // - Functions, numbers and fields are only ever added. A struct that starts with `size` may gain
@@ -139,7 +142,7 @@ typedef struct zoolet_event {
   // The transaction; 0 where it is not known.
   uint64_t zxid;
   const char *path;
-  // From a feed, unless the znode is gone: `length` bytes, with no NUL after them.
+  // `length` bytes, with no NUL after them. Only a feed has any, and not for a znode that is gone.
   const void *data;
   size_t length;
   // NULL where there is no data to give.
@@ -186,7 +189,8 @@ typedef struct zoolet_how {
   zoolet_completion done;
   void *user_data;
   zoolet_destructor destructor;
-  // Unless NULL, an operation with `done` puts a handle here, for the caller to free.
+  // Unless NULL, an operation with `done` puts a handle here, for the caller to free. It is there
+  // before `done` is called.
   struct zoolet_submission **submission;
 } zoolet_how;
 
@@ -210,14 +214,14 @@ typedef int32_t zoolet_digest_hash;
 typedef struct zoolet_member {
   size_t size;
   uint64_t id;
-  // The "host:port" at which its peers reach it.
-  const char *peer_address;
-  // Where clients reach it; NULL unless its `server.N` line says so.
-  const char *client_address;
-  // The second port of that line, which is unused; 0 if it has none.
+  // The second port of its `server.N` line, which is unused; 0 if it has none.
   uint16_t election_port;
   // It follows the leader, but counts in no quorum.
   bool is_observer;
+  // The "host:port" at which its peers reach it.
+  const char *peer_address;
+  // Where clients reach it; NULL unless that line says so.
+  const char *client_address;
 } zoolet_member;
 
 // A server's state at one moment. Only the library makes one.
@@ -255,11 +259,11 @@ typedef struct zoolet_server_event {
   size_t size;
   zoolet_server_event_kind kind;
   zoolet_role role;
+  zoolet_status failure;
   // The leader's id, or 0 if there is none.
   uint64_t leader;
   uint64_t zxid;
   const char *description;
-  zoolet_status failure;
 } zoolet_server_event;
 
 // `event` is lent until it returns.

@@ -1,6 +1,6 @@
 // Zoolet for C++17: a header-only layer over zoolet.h, whose comments say what each call does.
 //
-//   zoolet::Server server(zoolet::Config("data"));
+//   zoolet::Server server{zoolet::Config("data")};
 //   zoolet::Session zk = server.session();
 //   zk.ensure_path("/config");
 //   zoolet::Watch watch = zk.watch("/config", [](const zoolet::Event &event) { ... });
@@ -42,12 +42,16 @@ struct Config : detail::Handle<zoolet_config, zoolet_config_free> {
     }
 
     // Any zoo.cfg key.
-    Config &set(const Text &key, const Text &value) {
+    Config &set(const Text &key, const Text &value) & {
         return detail::check(zoolet_config_set(native(), key.c_str(), value.c_str())), *this;
     }
-    Config &log_to(const Logger &logger) {
+    Config &log_to(const Logger &logger) & {
         return detail::check(zoolet_config_set_logger(native(), logger.native())), *this;
     }
+
+    // The same on a temporary, so that a chain can be kept.
+    Config set(const Text &key, const Text &value) && { return std::move(set(key, value)); }
+    Config log_to(const Logger &logger) && { return std::move(log_to(logger)); }
 };
 
 // A zoolet_server_state: status->role.
@@ -115,18 +119,29 @@ struct Client : detail::Handle<zoolet_client, zoolet_client_free> {
         : Handle(detail::make<zoolet_client *>(zoolet_client_new, hosts.c_str())) {}
 
     // A property of ZooKeeper's Java client.
-    Client &set(const Text &key, const Text &value) {
+    Client &set(const Text &key, const Text &value) & {
         return done(zoolet_client_set(native(), key.c_str(), value.c_str()));
     }
-    Client &add_auth(const Text &scheme, std::string_view secret) {
+    Client &add_auth(const Text &scheme, std::string_view secret) & {
         return done(zoolet_client_add_auth(native(), scheme.c_str(), secret.data(), secret.size()));
     }
-    Client &log_to(const Logger &logger) {
+    Client &log_to(const Logger &logger) & {
         return done(zoolet_client_set_logger(native(), logger.native()));
     }
-    Client &use_dispatcher(const Dispatcher &dispatcher) {
+    Client &use_dispatcher(const Dispatcher &dispatcher) & {
         return done(zoolet_client_use_dispatcher(native(), dispatcher.native()));
     }
+
+    // The same on a temporary, so that a chain can be kept.
+    Client set(const Text &key, const Text &value) && { return std::move(set(key, value)); }
+    Client add_auth(const Text &scheme, std::string_view secret) && {
+        return std::move(add_auth(scheme, secret));
+    }
+    Client log_to(const Logger &logger) && { return std::move(log_to(logger)); }
+    Client use_dispatcher(const Dispatcher &dispatcher) && {
+        return std::move(use_dispatcher(dispatcher));
+    }
+
     // -> Session. A `session_timeout` of zero is the default.
     template <class How = Block>
     auto connect(Milliseconds session_timeout = {}, How how = {}) const {

@@ -78,7 +78,11 @@ template <class How> struct Within {
 
 template <class Rep, class Period, class How>
 Within<How> within(std::chrono::duration<Rep, Period> timeout, How how) {
-    return {std::chrono::ceil<Milliseconds>(timeout), std::move(how)};
+    // As a floating number, since the likes of hours::max() overflow an integer.
+    using Wide = std::chrono::duration<double, std::milli>;
+    constexpr Wide ages = std::chrono::hours(24 * 365 * 1000);
+    Wide limit = std::clamp(Wide(timeout), Wide(0), ages);
+    return {std::chrono::ceil<Milliseconds>(limit), std::move(how)};
 }
 
 // An exception that leaves a callback ends that call alone, and comes here if this is set.
@@ -113,7 +117,7 @@ inline void check(zoolet_status status) {
     if (status != ZOOLET_OK) throw last_error(status);
 }
 
-// Owns a C handle. Once it is moved from, calls on it throw.
+// Owns a C handle. Once it is moved from, operations on it fail with ZOOLET_BAD_ARGUMENTS.
 template <class C, void (*Free)(C *)> class Handle {
 public:
     explicit Handle(C *handle) noexcept : handle_(handle) {}
@@ -121,7 +125,6 @@ public:
     C *native() const noexcept { return handle_.get(); }
 
 protected:
-    void reset() noexcept { handle_.reset(); }
     C *disown() noexcept { return handle_.release(); }
 
 private:
@@ -139,11 +142,16 @@ Out make(Function function, Arguments... arguments) {
     return out;
 }
 
+// Call it only from a `catch`.
+inline void report_exception() noexcept {
+    if (auto handler = on_callback_exception.load()) handler(std::current_exception());
+}
+
 template <class F> void shielded(F &&code) noexcept {
     try {
         code();
     } catch (...) {
-        if (auto handler = on_callback_exception.load()) handler(std::current_exception());
+        report_exception();
     }
 }
 

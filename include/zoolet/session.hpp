@@ -37,7 +37,8 @@ inline void cancel_and_free(zoolet_watch *watch) {
 struct [[nodiscard]] Watch : detail::Handle<zoolet_watch, detail::cancel_and_free> {
     using Handle::Handle;
     // Afterwards the callback is not running, unless that is the caller, and never will again.
-    void cancel() noexcept { reset(); }
+    // It keeps the handle, which another thread may be using or destroying.
+    void cancel() const noexcept { zoolet_watch_cancel(native()); }
     // Leaves it armed for as long as its session or server lasts.
     void detach() noexcept { zoolet_watch_free(disown()); }
 };
@@ -172,11 +173,11 @@ public:
                                       data.data(), data.size(), version);
     }
     // -> Znode. `change` makes a std::string of a std::string_view. If it throws, a blocking update
-    // throws the same, and any other fails with ZOOLET_BAD_ARGUMENTS.
+    // throws the same; any other tells on_callback_exception, and fails with ZOOLET_BAD_ARGUMENTS.
     template <class F, class How = Block>
     auto update(const Text &path, F change, How how = {}) const {
-        auto thrown = std::make_shared<std::exception_ptr>();
-        using Changer = std::pair<F, decltype(thrown)>;
+        std::exception_ptr thrown;
+        using Changer = std::pair<F, std::exception_ptr *>;
         zoolet_change step = [](void *user_data, const void *old, std::size_t length,
                                 zoolet_buffer *buffer) noexcept -> zoolet_status {
             auto &changer = *static_cast<Changer *>(user_data);
@@ -185,22 +186,22 @@ public:
                     changer.first(std::string_view(static_cast<const char *>(old), length)));
                 return zoolet_buffer_append(buffer, data.data(), data.size());
             } catch (...) {
-                *changer.second = std::current_exception();
+                if (changer.second) *changer.second = std::current_exception();
+                else detail::report_exception();
                 return ZOOLET_BAD_ARGUMENTS;
             }
         };
         auto start = [&](const zoolet_how *plan, zoolet_result **out) {
-            return zoolet_session_update(native(), path.c_str(), step,
-                                         new Changer(std::move(change), thrown),
-                                         detail::destroy<Changer>, plan, out);
+            bool blocks = plan == nullptr || plan->done == nullptr;
+            zoolet_status status =
+                zoolet_session_update(native(), path.c_str(), step,
+                                      new Changer(std::move(change), blocks ? &thrown : nullptr),
+                                      detail::destroy<Changer>, plan, out);
+            if (thrown) std::rethrow_exception(thrown);
+            return status;
         };
-        try {
-            return detail::run<zoolet_result *>(std::move(how), start,
-                                                [](zoolet_result *out) { return Znode(out); });
-        } catch (const Error &) {
-            if (*thrown) std::rethrow_exception(*thrown);
-            throw;
-        }
+        return detail::run<zoolet_result *>(std::move(how), start,
+                                            [](zoolet_result *out) { return Znode(out); });
     }
     template <class How = Block> auto remove(const Text &path, How how = {}) const {
         return remove_if(path, any_version, std::move(how));

@@ -108,6 +108,8 @@ struct Feed {
     }
 };
 
+struct OwnedEvent;
+
 // One change. In a callback its views last until that returns.
 struct Event {
     zoolet_event_kind kind;
@@ -121,6 +123,9 @@ struct Event {
           data(static_cast<const char *>(event.data), event.length),
           stat(event.stat ? std::optional(*event.stat) : std::nullopt),
           is_checkpoint(event.is_checkpoint) {}
+    // Its views would dangle: keep the OwnedEvent.
+    Event(OwnedEvent &&) = delete;
+    Event &operator=(OwnedEvent &&) = delete;
 };
 
 // An event that owns what it views.
@@ -220,20 +225,34 @@ class Multi : public detail::Handle<zoolet_multi, zoolet_multi_free> {
 public:
     Multi() : Handle(detail::make<zoolet_multi *>(zoolet_multi_new)) {}
 
-    Multi &create(const Text &path, std::string_view data, const Create &kind = {}) {
+    Multi &create(const Text &path, std::string_view data, const Create &kind = {}) & {
         detail::LentCreate lent(kind);
         return added(
             zoolet_multi_create(native(), path.c_str(), data.data(), data.size(), &lent.options));
     }
-    Multi &set(const Text &path, std::string_view data, std::int32_t version = any_version) {
+    Multi &set(const Text &path, std::string_view data, std::int32_t version = any_version) & {
         return added(zoolet_multi_set(native(), path.c_str(), data.data(), data.size(), version));
     }
-    Multi &remove(const Text &path, std::int32_t version = any_version) {
+    Multi &remove(const Text &path, std::int32_t version = any_version) & {
         return added(zoolet_multi_delete(native(), path.c_str(), version));
     }
     // With the path of a Held, this fences the multi.
-    Multi &check(const Text &path, std::int32_t version = any_version) {
+    Multi &check(const Text &path, std::int32_t version = any_version) & {
         return added(zoolet_multi_check(native(), path.c_str(), version));
+    }
+
+    // The same on a temporary, so that a chain can be kept.
+    Multi create(const Text &path, std::string_view data, const Create &kind = {}) && {
+        return std::move(create(path, data, kind));
+    }
+    Multi set(const Text &path, std::string_view data, std::int32_t version = any_version) && {
+        return std::move(set(path, data, version));
+    }
+    Multi remove(const Text &path, std::int32_t version = any_version) && {
+        return std::move(remove(path, version));
+    }
+    Multi check(const Text &path, std::int32_t version = any_version) && {
+        return std::move(check(path, version));
     }
 
 private:

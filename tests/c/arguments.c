@@ -67,6 +67,42 @@ static void a_struct_may_come_from_a_newer_header(void) {
     zoolet_server_free(server);
 }
 
+#define ENDS_WITH(type, field) \
+    CHECK(offsetof(type, field) + sizeof(((type *)0)->field) == sizeof(type))
+
+/* A new field could hide there without changing `size`. */
+static void no_struct_that_may_grow_ends_in_padding(void) {
+    ENDS_WITH(zoolet_how, submission);
+    ENDS_WITH(zoolet_create, acl_count);
+    ENDS_WITH(zoolet_feed, zxid);
+    ENDS_WITH(zoolet_result, event);
+    ENDS_WITH(zoolet_event, stat);
+    ENDS_WITH(zoolet_member, client_address);
+    ENDS_WITH(zoolet_server_state, members);
+    ENDS_WITH(zoolet_server_event, description);
+}
+
+static void empty_data_is_a_real_pointer(void) {
+    zoolet_server *server = open_server();
+    zoolet_subscription *events;
+    zoolet_result *copied, *shared, *received;
+    zk = open_session(server);
+    OK(zoolet_session_subscribe(zk, "/a", NULL, NULL, &events));
+    OK(zoolet_session_ensure_path(zk, "/a", NULL));
+    OK(zoolet_session_get(zk, "/a", NULL, &copied));
+    OK(zoolet_session_get_shared(zk, "/a", NULL, &shared));
+    OK(zoolet_subscription_receive(events, NULL, &received));
+    SAME(copied->data, "");
+    SAME(shared->data, "");
+    SAME(received->event->data, "");
+    zoolet_result_free(copied);
+    zoolet_result_free(shared);
+    zoolet_result_free(received);
+    zoolet_subscription_free(events);
+    zoolet_session_free(zk);
+    zoolet_server_free(server);
+}
+
 static void *miss(void *path) {
     SAME(zoolet_last_error(), "");
     for (int i = 0; i < 20000; i++)
@@ -91,6 +127,8 @@ static void each_thread_has_its_own_error(void) {
 int main(int argc, char **argv) {
     CASE(bad_arguments_are_named);
     CASE(a_struct_may_come_from_a_newer_header);
+    CASE(no_struct_that_may_grow_ends_in_padding);
+    CASE(empty_data_is_a_real_pointer);
     CASE(each_thread_has_its_own_error);
     return 2;
 }

@@ -73,6 +73,37 @@ static void a_waiting_operation_completes_once(void) {
     }
 }
 
+struct request {
+    zoolet_submission *submission;
+    int *finished;
+};
+
+static void end_request(void *user_data, zoolet_result *result) {
+    struct request *request = user_data;
+    (void)result;
+    OK(zoolet_submission_cancel(request->submission));
+    zoolet_submission_free(request->submission);
+    BUMP(*request->finished);
+    free(request);
+}
+
+static void a_completion_may_free_its_own_submission(void) {
+    int finished = 0;
+    start(0);
+    for (int i = 0; i < 5000; i++) {
+        struct request *request = calloc(1, sizeof *request);
+        request->finished = &finished;
+        OK(zoolet_session_get(zk, "/a",
+                              ZOOLET_HOW(.done = end_request, .user_data = request,
+                                         .submission = &request->submission),
+                              NULL));
+        /* A dispatcher that has slept is the likeliest to overtake its caller. */
+        if (i % 10 == 0) usleep(100);
+    }
+    finish();
+    CHECK(finished == 5000);
+}
+
 static void a_failed_call_lets_go_of_its_user_data(void) {
     struct tally t[6] = {{0}};
     start(0);
@@ -262,6 +293,7 @@ static void a_loop_runs_callbacks_itself(void) {
 int main(int argc, char **argv) {
     CASE(completions_come_in_order_and_can_be_kept);
     CASE(a_waiting_operation_completes_once);
+    CASE(a_completion_may_free_its_own_submission);
     CASE(a_failed_call_lets_go_of_its_user_data);
     CASE(a_watch_that_was_given_up_stays_silent);
     CASE(cancel_waits_for_the_callback);

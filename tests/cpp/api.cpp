@@ -150,7 +150,10 @@ static void no_exception_crosses_the_abi() {
     until([] { return caught == 4; });
     auto refuse = [](std::string_view) -> std::string { throw Error(ZOOLET_CORRUPT, "mine"); };
     THROWS(zk.update("/a", refuse), ZOOLET_CORRUPT);
+    THROWS(zk.update("/a", refuse, within(1min, outcome)), ZOOLET_CORRUPT);
+    CHECK(caught == 4);
     THROWS(zk.update("/a", refuse, future).get(), ZOOLET_BAD_ARGUMENTS);
+    CHECK(caught == 5);
     THROWS(zk.get("/a\0b"s), ZOOLET_BAD_ARGUMENTS);
     THROWS(zk.get("/\xff", future), ZOOLET_BAD_ARGUMENTS);
     Session moved = std::move(zk);
@@ -181,6 +184,53 @@ static void handles_own_their_callbacks() {
     CHECK(captured.use_count() == 1 && zk.state() == ZOOLET_STATE_CLOSED);
 }
 
+static void a_watch_may_cancel_itself_while_it_is_destroyed() {
+    Server server(Config::in_memory());
+    Session zk = server.session();
+    std::atomic<bool> is_running = false, has_cancelled = false;
+    {
+        Watch watch = zk.watch("/a", [&](const Event &) {
+            is_running = true;
+            std::this_thread::sleep_for(100ms);
+            watch.cancel();
+            has_cancelled = true;
+        });
+        zk.ensure_path("/a");
+        until([&] { return is_running.load(); });
+    }
+    CHECK(has_cancelled);
+}
+
+static void the_longest_timeout_is_not_the_shortest() {
+    Server server(Config::in_memory());
+    Session zk = server.session();
+    Barrier barrier(zk, "/b");
+    barrier.raise();
+    std::future<void> passed = barrier.pass(within(std::chrono::hours::max(), future));
+    THROWS(barrier.pass(20ms), ZOOLET_OPERATION_TIMEOUT);
+    THROWS(barrier.pass(std::chrono::hours::min()), ZOOLET_OPERATION_TIMEOUT);
+    barrier.lower();
+    passed.get();
+}
+
+static_assert(!std::is_constructible_v<Event, OwnedEvent> &&
+              !std::is_assignable_v<Event &, OwnedEvent> &&
+              std::is_move_assignable_v<OwnedEvent> && std::is_copy_assignable_v<Event>);
+
+static void a_chain_of_settings_can_be_kept() {
+    Dispatcher dispatcher;
+    Logger logger(ZOOLET_LOG_ERROR, [](zoolet_log_level, const char *) {});
+    Config config = Config::in_memory().set("clientPortAddress", "127.0.0.1").log_to(logger);
+    Server server(config.set("clientPort", "0"));
+    const Client &client = Client(server.client_address())
+                               .set("jute.maxbuffer", "100000")
+                               .add_auth("digest", "ann:pw")
+                               .log_to(logger)
+                               .use_dispatcher(dispatcher);
+    Multi parts = Multi().create("/a", "").set("/a", "1").check("/a", 1).remove("/a");
+    CHECK(client.connect().multi(parts).size() == 4);
+}
+
 static void an_ensemble_fails_and_changes() {
     Ensemble ensemble(3);
     std::uint64_t first = ensemble.leader();
@@ -203,6 +253,9 @@ int main(int argc, char **argv) {
     CASE(waits_time_out_and_are_cancelled);
     CASE(no_exception_crosses_the_abi);
     CASE(handles_own_their_callbacks);
+    CASE(a_watch_may_cancel_itself_while_it_is_destroyed);
+    CASE(the_longest_timeout_is_not_the_shortest);
+    CASE(a_chain_of_settings_can_be_kept);
     CASE(an_ensemble_fails_and_changes);
     return 2;
 }

@@ -7,7 +7,7 @@ use zoolet::recipes::Participant;
 use zoolet::{Acl, Error, Event, OpResult, ReadResult, Result, Stat, Value};
 
 use crate::acl::zoolet_acl;
-use crate::ffi::Texts;
+use crate::ffi::{self, Texts};
 use crate::result::zoolet_result;
 use crate::status::part_number;
 use crate::watch::zoolet_event;
@@ -184,7 +184,7 @@ impl From<Vec<u8>> for Answer {
     #[inline(always)]
     fn from(data: Vec<u8>) -> Self {
         let mut this = Self::new();
-        (this.view.data, this.view.length) = (data.as_ptr().cast(), data.len());
+        (this.view.data, this.view.length) = (ffi::lend(&data), data.len());
         this.data = Data::Owned(data);
         this
     }
@@ -194,7 +194,7 @@ impl From<Value> for Answer {
     #[inline(always)]
     fn from(data: Value) -> Self {
         let mut this = Self::new();
-        (this.view.data, this.view.length) = (data.as_ptr().cast(), data.len());
+        (this.view.data, this.view.length) = (ffi::lend(&data), data.len());
         this.data = Data::Shared(data);
         this
     }

@@ -2,6 +2,7 @@
 //! which call to make; this is the rest of all of them.
 
 use std::ffi::c_void;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use zoolet::{Call, Dispatcher, Result, Session, Submission};
@@ -20,7 +21,7 @@ pub type zoolet_completion =
     Option<unsafe extern "C" fn(user_data: *mut c_void, result: *mut zoolet_result)>;
 
 /// An operation that was given a completion.
-pub struct zoolet_submission(Submission);
+pub struct zoolet_submission(Arc<OnceLock<Submission>>);
 
 /// How an operation is to run. NULL, like all zeroes, blocks with no limit. See `ZOOLET_HOW`.
 #[repr(C)]
@@ -33,7 +34,8 @@ pub struct zoolet_how {
     pub done: zoolet_completion,
     pub user_data: *mut c_void,
     pub destructor: zoolet_destructor,
-    /// Unless NULL, an operation with `done` puts a handle here, for the caller to free.
+    /// Unless NULL, an operation with `done` puts a handle here, for the caller to free. It is there
+    /// before `done` is called.
     pub submission: *mut *mut zoolet_submission,
 }
 
@@ -211,16 +213,26 @@ impl Completion {
         convert: impl FnOnce(T) -> Answer + Send + 'static,
     ) -> Result<()> {
         let Self { done, user_data, submission } = self;
-        let start = || match timeout {
-            Some(timeout) => start().timeout(timeout),
-            None => start(),
+        let mut awaited: Option<Arc<OnceLock<_>>> = None;
+        let start = || {
+            // Not once it is submitted: by then the completion may have read the place, or freed it.
+            if submission.is_wanted() {
+                submission.give(zoolet_submission(awaited.insert(Arc::default()).clone()));
+            }
+            match timeout {
+                Some(timeout) => start().timeout(timeout),
+                None => start(),
+            }
         };
         let finish = move |result: Result<T>| {
             let mut answer = Answer::from(result.map(convert));
             // SAFETY: the caller gave both for this, and the answer outlives the call.
             unsafe { done(user_data.pointer(), (&raw mut answer).cast()) }
         };
-        submission.give(zoolet_submission(dispatcher.submit(start, finish)?));
+        let submitted = dispatcher.submit(start, finish)?;
+        if let Some(awaited) = awaited {
+            awaited.get_or_init(|| submitted);
+        }
         Ok(())
     }
 }
@@ -232,7 +244,7 @@ pub unsafe extern "C" fn zoolet_submission_cancel(
     submission: *const zoolet_submission,
 ) -> zoolet_status {
     // SAFETY: the conventions.
-    ffi::guard(|| unsafe { ffi::borrow(submission, "submission") }.map(|it| it.0.cancel()))
+    ffi::guard(|| unsafe { ffi::borrow(submission, "submission") }.map(|it| it.0.wait().cancel()))
 }
 
 /// Releases the handle. The operation goes on. Any thread.

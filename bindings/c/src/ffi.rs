@@ -141,6 +141,12 @@ pub unsafe fn known_part<T: Growing>(given: *const T, name: &str) -> Result<(T, 
     }
 }
 
+/// Where C finds `data`. An empty slice's own pointer dangles, which even `memcpy` may not be given.
+#[inline(always)]
+pub fn lend(data: &[u8]) -> *const c_void {
+    if data.is_empty() { c"".as_ptr().cast() } else { data.as_ptr().cast() }
+}
+
 /// `None` for 0.
 #[inline]
 pub fn millis(count: u64) -> Option<Duration> {
@@ -184,6 +190,10 @@ impl<T> Out<T> {
         Ok(Self(Some(place)))
     }
 
+    pub fn is_wanted(&self) -> bool {
+        self.0.is_some()
+    }
+
     #[inline]
     pub fn put(self, value: T) {
         if let Some(place) = self.0 {
@@ -196,7 +206,7 @@ impl<T> Out<T> {
 impl<T> Out<*mut T> {
     /// The caller releases the handle, through [`free`].
     pub fn give(self, handle: T) {
-        if self.0.is_some() {
+        if self.is_wanted() {
             self.put(Box::into_raw(Box::new(handle)));
         }
     }

@@ -33,11 +33,11 @@ pub struct zoolet_server_event {
     pub size: usize,
     pub kind: zoolet_server_event_kind,
     pub role: zoolet_role,
+    pub failure: zoolet_status,
     /// The leader's id, or 0 if there is none.
     pub leader: u64,
     pub zxid: u64,
     pub description: *const c_char,
-    pub failure: zoolet_status,
 }
 
 /// `event` is lent until it returns.

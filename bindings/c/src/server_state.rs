@@ -57,14 +57,14 @@ pub const ZOOLET_HASH_SHA256: zoolet_digest_hash = 2;
 pub struct zoolet_member {
     pub size: usize,
     pub id: u64,
-    /// The "host:port" at which its peers reach it.
-    pub peer_address: *const c_char,
-    /// Where clients reach it; NULL unless its `server.N` line says so.
-    pub client_address: *const c_char,
-    /// The second port of that line, which is unused; 0 if it has none.
+    /// The second port of its `server.N` line, which is unused; 0 if it has none.
     pub election_port: u16,
     /// It follows the leader, but counts in no quorum.
     pub is_observer: bool,
+    /// The "host:port" at which its peers reach it.
+    pub peer_address: *const c_char,
+    /// Where clients reach it; NULL unless that line says so.
+    pub client_address: *const c_char,
 }
 
 /// A server's state at one moment. Only the library makes one.

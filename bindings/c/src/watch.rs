@@ -92,7 +92,7 @@ pub struct zoolet_event {
     /// The transaction; 0 where it is not known.
     pub zxid: u64,
     pub path: *const c_char,
-    /// From a feed, unless the znode is gone: `length` bytes, with no NUL after them.
+    /// `length` bytes, with no NUL after them. Only a feed has any, and not for a znode that is gone.
     pub data: *const c_void,
     pub length: usize,
     /// NULL where there is no data to give.
@@ -110,7 +110,7 @@ impl zoolet_event {
             is_checkpoint: event.is_checkpoint,
             zxid: event.zxid.0,
             path: event.path.as_ptr().cast(),
-            data: event.data.as_ptr().cast(),
+            data: ffi::lend(&event.data),
             length: event.data.len(),
             stat: if event.stat.is_some() { stat } else { std::ptr::null() },
         }

@@ -166,7 +166,7 @@ pub unsafe extern "C" fn zoolet_session_update(
             let ((zk, path), change) = (target(session, path)?, host::required(change)?);
             let change = move |old: &[u8]| {
                 let mut new = zoolet_buffer(Vec::new());
-                match change(user_data.pointer(), old.as_ptr().cast(), old.len(), &raw mut new) {
+                match change(user_data.pointer(), ffi::lend(old), old.len(), &raw mut new) {
                     ZOOLET_OK => Ok(new.0),
                     status => Err(Error::new(
                         ErrorCode::from_number(status).unwrap_or(ErrorCode::BadArguments),

@@ -91,10 +91,10 @@ typedef int32_t zoolet_digest_hash;
 typedef struct zoolet_member {
   size_t size;
   uint64_t id;
-  const char *peer_address;
-  const char *client_address;
   uint16_t election_port;
   bool is_observer;
+  const char *peer_address;
+  const char *client_address;
 } zoolet_member;
 typedef struct zoolet_server_state {
   size_t size;
@@ -119,10 +119,10 @@ typedef struct zoolet_server_event {
   size_t size;
   zoolet_server_event_kind kind;
   zoolet_role role;
+  zoolet_status failure;
   uint64_t leader;
   uint64_t zxid;
   const char *description;
-  zoolet_status failure;
 } zoolet_server_event;
 typedef void (*zoolet_server_callback)(void *user_data, const struct zoolet_server_event *event);
 typedef int32_t zoolet_state;
