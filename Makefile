@@ -93,3 +93,4 @@ include bindings/java/java.mk
 
 include bindings/python/python.mk
 include tests/compat/compat.mk
+include tests/admin/admin.mk

@@ -25,6 +25,8 @@
 
 // The layers; each uses only those that docs/architecture.md lists before it. They are public for
 // the simulator and the `zoolet` command, and are not part of the API.
+#[cfg(feature = "http")]
+mod admin;
 #[doc(hidden)]
 pub mod config;
 #[doc(hidden)]

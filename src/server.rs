@@ -8,6 +8,8 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 
+#[cfg(feature = "http")]
+use crate::admin::Admin;
 use crate::config::Config;
 use crate::model::{Credentials, Error, ErrorCode, Reconfig, Result, SessionId, Zxid};
 use crate::replica::members_after;
@@ -26,6 +28,8 @@ pub struct Server {
     warnings: Vec<String>,
     skips_acls: bool,
     engine_thread: Mutex<Option<JoinHandle<()>>>,
+    #[cfg(feature = "http")]
+    admin: Admin,
 }
 
 impl Server {
@@ -55,12 +59,37 @@ impl Server {
             (settings.warnings.clone(), Arc::<Mutex<Audience<_>>>::default());
         let skips_acls = settings.security.skips_acls;
         let hearers = audience.clone();
-        let (engine, thread) = runtime::start(settings, move |event| hearers.lock().tell(&event))?;
+        #[cfg(feature = "http")]
+        let (admin, chronicle) = Admin::new(&settings);
+        let (engine, thread) = runtime::start(settings, move |event| {
+            #[cfg(feature = "http")]
+            chronicle.note(&event);
+            hearers.lock().tell(&event)
+        })?;
         let venue =
             Venue::new(Link::Local { engine: engine.clone(), max_request_bytes, super_digest });
         let (dispatcher, engine_thread) =
             (Mutex::new(venue.dispatcher.clone()), Mutex::new(Some(thread)));
-        Ok(Self { engine, venue, dispatcher, audience, warnings, skips_acls, engine_thread })
+        let server = Self {
+            engine,
+            venue,
+            dispatcher,
+            audience,
+            warnings,
+            skips_acls,
+            engine_thread,
+            #[cfg(feature = "http")]
+            admin,
+        };
+        #[cfg(feature = "http")]
+        let server = server.with_http()?;
+        Ok(server)
+    }
+
+    /// After the other ports, so that a default port never takes the place of one that was given.
+    #[cfg(feature = "http")]
+    fn with_http(mut self) -> Result<Self> {
+        self.admin.open(&self.engine, &mut self.warnings).map(|()| self)
     }
 
     /// The last resort, for a stopped server whose ensemble has lost a majority of its voters' data,
@@ -148,6 +177,12 @@ impl Server {
         self.engine.secure_client_address
     }
 
+    /// Where it serves metrics and the console, if it does: see `admin.serverPort`.
+    #[cfg(feature = "http")]
+    pub fn http_address(&self) -> Option<SocketAddr> {
+        self.admin.address()
+    }
+
     /// Changes the ensemble's members in one step, and blocks until that is committed.
     ///
     /// Each of `joining` is an id with `host:port[:observer]`, and adds that member or replaces it.
@@ -211,6 +246,8 @@ impl Server {
     /// Closing again is harmless, and so is closing from a callback.
     pub fn close(&self) {
         self.begin_closing();
+        #[cfg(feature = "http")]
+        self.admin.close();
         // The lock makes a second caller wait too. The engine never waits for a callback.
         let mut thread = self.engine_thread.lock();
         thread.take().map(JoinHandle::join);

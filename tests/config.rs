@@ -292,7 +292,7 @@ fn what_is_ignored_is_warned_of() {
 }
 
 #[test]
-fn a_file_with_features_to_come_opens_with_one_warning_for_each() {
+fn a_file_as_kazoo_writes_it_opens_with_no_warning() {
     let text = "tickTime=2000\ninitLimit=4\nsyncLimit=2\nclientPort=20000\nmaxClientCnxns=0\n\
         clientPortAddress=127.0.0.1\npeerType=participant\nreconfigEnabled=true\n\
         4lw.commands.whitelist=*\nlocalSessionsEnabled=true\nlocalSessionsUpgradingEnabled=true\n\
@@ -306,8 +306,26 @@ fn a_file_with_features_to_come_opens_with_one_warning_for_each() {
     assert_eq!(settings.client_listen, address("127.0.0.1:20000"));
     assert_eq!(settings.super_digest.unwrap(), "super:D/InIHSb7yEEbrWz8b9l71RjZJU=");
     assert!(settings.word_whitelist.allows("dump"));
-    assert_eq!(settings.warnings.len(), 1, "{:?}", settings.warnings);
-    assert!(settings.warnings.iter().all(|warning| warning.contains("not supported yet")));
+    assert_eq!(settings.http.admin.map(|port| port.address), address("127.0.0.1:20003"));
+    assert_eq!(settings.warnings, [""; 0]);
+}
+
+#[test]
+fn http_is_opened_only_when_asked_for_and_shows_no_more_than_the_client_port() {
+    let home = Home::with_myid("1");
+    for (text, listens, shows_znodes) in [
+        ("clientPort=1", None, false),
+        ("clientPort=1\nadmin.enableServer=true", Some("127.0.0.1:8080"), true),
+        ("admin.serverPort=2", Some("127.0.0.1:2"), false),
+        ("admin.serverPort=2\nadmin.enableServer=false", None, false),
+        ("admin.serverPort=2\nadmin.needClientAuth=true", None, false),
+        ("clientPort=1\nadmin.serverAddress=0.0.0.0", Some("0.0.0.0:8080"), true),
+        ("clientPort=1\nclientPortAddress=::1\nadmin.serverAddress=a", Some("a:8080"), false),
+    ] {
+        let http = home.check(text).unwrap().http;
+        assert_eq!(http.admin.map(|port| port.address), listens.and_then(address), "{text}");
+        assert_eq!((http.shows_znodes, http.metrics), (shows_znodes, None), "{text}");
+    }
 }
 
 #[test]

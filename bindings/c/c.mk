@@ -31,7 +31,7 @@ bench: c-bench
 
 # Built apart from the command, so that none of its features is compiled in.
 c-libraries:
-	cargo build --release --package zoolet-c
+	cargo build --release --package zoolet-c $(if $(HTTP),--features zoolet/http)
 
 install: c-libraries release build/libzoolet.a
 	install -d "$(DESTDIR)$(PREFIX)/bin" "$(DESTDIR)$(PREFIX)/include/zoolet" \

@@ -37,10 +37,11 @@ pub fn run(options: &Options) -> Outcome {
     prepare_process(options.log_level);
     // Before the server starts, so that a signal during recovery also ends in a clean exit.
     let mut signals = Signals::new([SIGTERM, SIGINT])?;
-    let server = Server::start(&match &options.config {
+    let config = match &options.config {
         Some(file) => Config::from_file(file)?,
         None => Config::new("zoolet-data").listen("127.0.0.1:2181"),
-    })?;
+    };
+    let server = Server::start(&config.http_by_default())?;
     let (id, version) = (server.status().id, env!("CARGO_PKG_VERSION"));
     match server.client_address() {
         Some(address) => {

@@ -58,6 +58,7 @@ impl Config {
         let (secret, mut warnings) = (self.peer_secret()?, self.warning_lines());
         let keys = std::mem::take(&mut self.given.security);
         let security = keys.check(self.default_host(), !lone, &mut warnings).map_err(bad)?;
+        let http = self.http(client_listen.as_ref(), own, &mut warnings);
         let tick = self.tick();
         let given = self.given;
         let read_only_mode = given.read_only_mode.unwrap_or(false);
@@ -88,6 +89,7 @@ impl Config {
                 .unwrap_or_default()
                 .with(read_only_mode.then_some("isro")),
             security,
+            http,
             read_only_mode,
             enforce_quota: given.enforce_quota.unwrap_or(false),
             reap_interval: given.reap_interval.unwrap_or(Duration::from_secs(1)),

@@ -1,7 +1,7 @@
 //! Every `zoo.cfg` key, and what is done with it.
 
 use super::value::{self, INT_MAX, Parsed, flag, millis, number, path};
-use super::{Given, bad, bad_value, security, shown};
+use super::{Given, bad, bad_value, http, security, shown};
 use crate::model::{Address, DigestHash, DigestMode, Member, Result};
 
 type Setter = fn(&mut Given, &str) -> Parsed<()>;
@@ -51,7 +51,6 @@ pub(super) use store;
 
 const MAX_REQUEST_BYTES: usize = 16 << 20;
 
-const ADMIN: &str = "the HTTP admin server is not supported yet; its port stays closed";
 const MAJORITY: &str = "only quorums by simple majority are supported";
 
 /// Blank-separated names and their rule. A final `*` matches any ending; the first match counts.
@@ -105,9 +104,6 @@ const KEYS: &[(&str, Rule)] = {
         ("znode.container.maxNeverUsedIntervalMs",
             Warn(OtherThan("0"), "a container that never had a child is not removed")),
         ("audit.enable", Warn(Flag(true), "the audit log is not supported")),
-        ("admin.enableServer", Warn(Flag(true), ADMIN)),
-        ("admin.*", Warn(Always, ADMIN)),
-        ("metricsProvider.*", Warn(Always, "metrics are not supported yet")),
 
         // The server-to-server protocol.
         ("initLimit syncLimit connectToLearnerMasterLimit electionAlg electionPortBindRetry \
@@ -160,6 +156,7 @@ pub(super) fn bare(key: &str) -> &str {
 fn names() -> impl Iterator<Item = (&'static str, &'static Rule)> {
     security::KEYS
         .iter()
+        .chain(http::KEYS)
         .chain(KEYS)
         .flat_map(|(names, rule)| names.split(' ').map(move |name| (name, rule)))
 }

@@ -2,6 +2,7 @@
 
 mod check;
 mod file;
+mod http;
 mod keys;
 mod properties;
 pub mod security;
@@ -13,6 +14,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+pub use http::{Http, HttpPort};
 pub use settings::{Dirs, Secret, Settings, WordWhitelist};
 
 use crate::model::{Address, DigestHash, DigestMode, Error, ErrorCode, Member, Result, ServerId};
@@ -74,6 +76,7 @@ struct Given {
     reconfig_enabled: Option<bool>,
     super_digest: Option<Secret>,
     security: security::SecurityKeys,
+    http: http::HttpKeys,
     word_whitelist: Option<WordWhitelist>,
     reap_interval: Option<Duration>,
     read_only_mode: Option<bool>,

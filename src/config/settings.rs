@@ -43,6 +43,7 @@ pub struct Settings {
     /// The `digest` identity that passes every ACL.
     pub super_digest: Option<String>,
     pub security: Security,
+    pub http: super::Http,
     pub word_whitelist: WordWhitelist,
     /// How often empty containers and expired TTL znodes are looked for.
     pub reap_interval: Duration,

@@ -58,6 +58,14 @@ impl Acl {
         Self::new(perms, "digest", &id)
     }
 
+    /// Without the hash of a password.
+    pub(crate) fn masked(&self) -> Self {
+        match (self.scheme(), self.id().split_once(':')) {
+            ("digest", Some((user, _))) => Self::new(self.perms(), "digest", &format!("{user}:x")),
+            _ => self.clone(),
+        }
+    }
+
     pub fn perms(&self) -> Perms {
         self.perms
     }

@@ -151,6 +151,7 @@ impl<T> Replica<T> {
 
     pub fn handle_scrub(&mut self, outcome: Result<(), SnapshotError>, sink: &mut impl Sink<T>) {
         self.has_view_out = false;
+        self.tally.scrubs += u64::from(outcome.is_ok());
         if let Err(SnapshotError::Digest { zxid, expected, actual }) = outcome {
             self.raise_alarm(
                 Finding { zxid, actual, expected, cause: Cause::Scrub },

@@ -35,7 +35,7 @@ pub use self::backup::{BACKUP_BLOCK_BYTES, check_backup, disown, load_backup, st
 pub use self::client::Channel;
 use self::court::Report;
 use self::front::Front;
-pub use self::gauge::Gauge;
+pub use self::gauge::{Gauge, Tally};
 pub use self::integrity::Incident;
 use self::integrity::{DOUBT_PROBE, Integrity};
 pub use self::ledger::{Cause, Finding, Ledger};
@@ -48,8 +48,8 @@ pub use self::storage::{
     NoSnapshot, OnDamage, Recovered, recover, recover_with_history, write_snapshot,
 };
 use crate::model::{
-    Connect, Credentials, DigestSettings, Error, ErrorCode, Now, Request, ServerId, SessionId,
-    Tick, Transaction, Zxid,
+    Connect, Credentials, DigestMode, DigestSettings, Error, ErrorCode, Now, Request, ServerId,
+    SessionId, Tick, Transaction, Zxid,
 };
 use crate::tree::{Loader, Tree, View};
 use crate::watch::{ClientId, History};
@@ -95,6 +95,7 @@ pub struct Replica<T> {
     has_view_out: bool,
     failure: Option<Error>,
     violations: u64,
+    tally: Tally,
     enforces_quotas: bool,
 }
 
@@ -124,6 +125,7 @@ impl<T> Replica<T> {
             has_view_out: false,
             failure: None,
             violations: 0,
+            tally: Tally::default(),
             enforces_quotas: false,
             options,
             now,
@@ -155,6 +157,10 @@ impl<T> Replica<T> {
     /// How often a peer has sent what the protocol rules out.
     pub fn violations(&self) -> u64 {
         self.violations
+    }
+
+    pub fn tally(&self) -> Tally {
+        self.tally
     }
 
     pub fn set_time(&mut self, now: Now) {
@@ -283,9 +289,17 @@ impl<T> Replica<T> {
     pub fn handle_snapshot(&mut self, written: Result<Zxid, NoSnapshot>, sink: &mut impl Sink<T>) {
         self.has_view_out = false;
         match written {
-            Ok(zxid) => self.zab.publish_snapshot(zxid),
+            Ok(zxid) => {
+                self.tally.snapshots += 1;
+                self.tally.last_snapshot = Some((zxid, self.now.wall));
+                self.handle_scrub(Ok(()), sink);
+                self.zab.publish_snapshot(zxid);
+            }
             // The journal still holds everything, so only the purge is put off.
-            Err(NoSnapshot::Failed(error)) => tracing::error!("no snapshot: {error}"),
+            Err(NoSnapshot::Failed(error)) => {
+                self.tally.failed_snapshots += 1;
+                tracing::error!("no snapshot: {error}");
+            }
             Err(NoSnapshot::WrongDigest(error)) => self.handle_scrub(Err(error), sink),
         }
     }
@@ -405,6 +419,11 @@ impl<T> Replica<T> {
                 Ok(())
             });
             state.withdrawn = applied.is_err() || !self.is_trusted;
+            let count = batch.last().0 - batch.first().0 + 1;
+            self.tally.transactions += count;
+            if state.tree.digest_settings().mode == DigestMode::Realtime {
+                self.tally.digest_checks += count;
+            }
             self.proposer
                 .iter_mut()
                 .for_each(|proposer| proposer.note_applied(&state.tree, self.now.tick));

@@ -12,6 +12,7 @@ use super::outlets::{Outlets, Replica, Tag};
 use super::read_only::ReadOnly;
 use super::socket::Socket;
 use super::stream::Stream;
+use super::timings::Histogram;
 use crate::config::Settings;
 use crate::model::{ErrorCode, Query, Read, Request, Tick};
 use crate::replica::Channel;
@@ -30,6 +31,7 @@ const REQUESTS_PER_LOOK_AT_CLOCK: usize = 16;
 pub(super) struct PortState {
     pub read_only: ReadOnly,
     pub disk: DiskGauge,
+    pub syncs: Histogram,
 }
 
 /// One turn's view of the client port.
@@ -116,7 +118,8 @@ impl ClientPort<'_> {
         if !matches!(stage(self), Some(Stage::InSession { .. })) {
             return Ok(false);
         }
-        let (received, max) = (self.outlets.connections.now, self.settings.max_request_bytes);
+        let (received, max) =
+            (self.outlets.connections.timings.turn, self.settings.max_request_bytes);
         let is_guest = self.outlets.connections.get(id).is_some_and(|it| it.guest.is_some());
         let was_stranger = self.is_stranger(id);
         let mut cheap_left = REQUESTS_PER_LOOK_AT_CLOCK;

@@ -1,6 +1,7 @@
 use std::time::{Duration, Instant, SystemTime};
 
 use super::sys;
+use super::timings::Moment;
 use crate::model::{Now, Tick};
 
 /// A server's time. Ticks start at 1, so that `Tick(0)` is always past.
@@ -19,9 +20,18 @@ impl Clock {
         Tick(1 + sys::millis_since_boot() - self.started)
     }
 
+    pub(super) fn moment(self) -> Moment {
+        Moment(1000 + sys::micros_since_boot() - 1000 * self.started)
+    }
+
     pub(super) fn now(self) -> Now {
+        self.at(self.moment())
+    }
+
+    /// `moment` has only just been read.
+    pub(super) fn at(self, moment: Moment) -> Now {
         let since_1970 = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
-        Now { tick: self.tick(), wall: since_1970.as_millis() as i64 }
+        Now { tick: moment.tick(), wall: since_1970.as_millis() as i64 }
     }
 
     /// No earlier than `tick`.

@@ -8,10 +8,12 @@ use std::time::Duration;
 use ahash::HashMap;
 use rustls::pki_types::CertificateDer;
 
+use super::Clock;
 use super::counters::{Activity, Counters};
 use super::gate::Sasl;
 use super::outlets::Replica;
 use super::socket::Socket;
+use super::timings::{Kind, Moment, Timings};
 use crate::model::{Credentials, ErrorCode, EventKind, FeedId, Page, Reply, Tick, Zxid};
 use crate::replica::{Departure, Grant};
 use crate::watch::ClientId;
@@ -82,6 +84,7 @@ impl Pool {
 pub(super) struct Connections {
     pub now: Tick,
     pub counters: Counters,
+    pub timings: Timings,
     all: HashMap<ClientId, Connection>,
     per_address: HashMap<IpAddr, usize>,
     to_flush: Vec<ClientId>,
@@ -109,6 +112,10 @@ impl Connections {
     pub fn count_received(&mut self, id: ClientId, frames: u64) {
         self.counters.received += frames;
         self.all.entry(id).and_modify(|connection| connection.counters.received += frames);
+    }
+
+    pub fn settle_timings(&mut self, clock: Clock) {
+        self.timings.settle(|| clock.moment(), &mut self.counters.latency);
     }
 
     pub fn reset_counters(&mut self) {
@@ -267,15 +274,14 @@ impl Connections {
         &mut self,
         id: ClientId,
         tag: &wire::Tag,
-        received: Tick,
+        received: Moment,
         zxid: Zxid,
     ) -> Option<&mut Vec<u8>> {
-        let now = self.now;
+        let (now, millis) = (self.now, self.timings.note(Kind::of(tag.opcode), received));
         let (connection, totals) = self.writable(id)?;
-        for counters in [totals, &mut connection.counters] {
-            counters.sent += 1;
-            counters.latency.add(now.0 - received.0);
-        }
+        totals.sent += 1;
+        connection.counters.sent += 1;
+        connection.counters.latency.add(millis);
         if let Some(activity) = &mut connection.activity {
             (activity.last_opcode, activity.last_zxid) = (Some(tag.opcode), zxid);
             activity.last_reply = now;
@@ -345,7 +351,7 @@ impl Connections {
         &mut self,
         id: ClientId,
         tag: &wire::Tag,
-        received: Tick,
+        received: Moment,
         zxid: Zxid,
         result: Result<&Reply<'_>, ErrorCode>,
     ) {

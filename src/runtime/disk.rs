@@ -30,6 +30,8 @@ const HEALTHY_AFTER: Duration = Duration::from_secs(30);
 
 pub(super) enum DiskNews {
     Event(DiskEvent),
+    /// A write is durable, and this is how long its group took to write and sync.
+    Synced(DiskEvent, Duration),
     Snapshot(Result<Zxid, NoSnapshot>),
     Scrubbed(Result<(), SnapshotError>),
     Failed(Error),
@@ -176,8 +178,14 @@ impl Worker {
             let Work { chore, outvoted, reopen, stop, is_urgent, .. } =
                 self.take_work(&mut ops, journal.as_ref().is_some_and(Journal::owes_mark));
             if let Some(open) = &mut journal {
+                let began = Instant::now();
                 let mut result = open.run(ops.drain(..), &mut events);
-                events.drain(..).for_each(|event| self.tell(DiskNews::Event(event)));
+                for event in events.drain(..) {
+                    self.tell(match event {
+                        DiskEvent::Durable(_) => DiskNews::Synced(event, began.elapsed()),
+                        _ => DiskNews::Event(event),
+                    });
+                }
                 if reopen.is_some() || !is_urgent {
                     result = result.and_then(|()| open.idle());
                 }

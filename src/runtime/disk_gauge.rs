@@ -23,15 +23,17 @@ impl DiskGauge {
             Some(Ok(usage)) => self.known = usage,
             _ => {}
         }
-        let ((sender, receiver), Dirs { data, log }) = (channel(), dirs.clone());
-        tokio::task::spawn_blocking(move || {
-            sender.send(DiskUsage { data: size_of_files(&data), log: size_of_files(&log) })
-        });
+        let ((sender, receiver), dirs) = (channel(), dirs.clone());
+        tokio::task::spawn_blocking(move || sender.send(measure(&dirs)));
         let measured = receiver.recv_timeout(PATIENCE).ok();
         self.overdue = measured.is_none().then_some(receiver);
         self.known = measured.unwrap_or(self.known);
         self.known
     }
+}
+
+pub(crate) fn measure(Dirs { data, log }: &Dirs) -> DiskUsage {
+    DiskUsage { data: size_of_files(data), log: size_of_files(log) }
 }
 
 /// A file that is purged meanwhile counts for nothing.

@@ -151,7 +151,8 @@ pub(super) fn submit_backlogs(outlets: &mut Outlets, replica: &mut Replica, now:
             let (is_accepted, is_overdue) = (replica.accepts(client), session.gives_up_at() <= now);
             match session.backlog.pop_front_if(|_| is_accepted || is_overdue) {
                 Some((request, completion)) if is_accepted => {
-                    replica.submit(client, Tag::Embedded(completion), request, outlets);
+                    let tag = Tag::Embedded(completion, outlets.connections.timings.turn);
+                    replica.submit(client, tag, request, outlets);
                 }
                 Some((_, completion)) => completion.complete(Err(ErrorCode::NoLeader)),
                 None => {

@@ -108,7 +108,9 @@ impl Engine {
     }
 
     fn turn(&mut self) {
-        let now = self.handle.clock.now();
+        let moment = self.handle.clock.moment();
+        let now = self.handle.clock.at(moment);
+        self.outlets.connections.timings.turn = moment;
         (self.run.now, self.outlets.connections.now, self.run.has_more_to_do) =
             (now.tick, now.tick, false);
         self.replica.set_time(now);
@@ -127,6 +129,7 @@ impl Engine {
         self.outlets.connections.flush_all(&mut self.replica);
 
         embedded::submit_backlogs(&mut self.outlets, &mut self.replica, now.tick);
+        self.outlets.connections.settle_timings(self.handle.clock);
         self.outlets.connections.resume(&self.replica);
         self.outlets.connections.drop_overdue(&mut self.replica);
         self.peers.dial(&self.replica, now.tick);
@@ -196,6 +199,7 @@ impl Engine {
                 (_, Some(_)) => command.refuse(ErrorCode::Closed),
                 _ => outlets.embedded.handle(client, command, replica),
             },
+            Letter::Inquiry(inquiry) => inquiry(&mut self.client_port()),
             Letter::CutOff(unreachable) => peers.cut_off(unreachable, replica, outlets),
             Letter::Stop => {
                 run.stops_at = Some(run.now + settings.election_timeout * 2);
@@ -220,6 +224,10 @@ impl Engine {
                 self.run.final_failure = Some(error);
             }
             _ if self.replica.failure().is_some() => {}
+            DiskNews::Synced(event, took) => {
+                self.run.port.syncs.add(took, 1);
+                self.replica.handle_disk(event);
+            }
             DiskNews::Event(event) => self.replica.handle_disk(event),
             DiskNews::Snapshot(written) => self.replica.handle_snapshot(written, &mut self.outlets),
             DiskNews::Scrubbed(outcome) => self.replica.handle_scrub(outcome, &mut self.outlets),

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use crate::replica::Finding;
 use crate::tree::{View, differences};
 
-const FOLDER: &str = "evidence";
+pub(crate) const FOLDER: &str = "evidence";
 const KEPT_REPORTS: usize = 16;
 const LISTED_DIFFERENCES: usize = 1000;
 

@@ -22,9 +22,39 @@ fn traffic(Counters { received, sent, latency }: Counters) -> Traffic {
     Traffic { received, sent, latency: spread(latency) }
 }
 
+pub(crate) fn open_files() -> Option<u64> {
+    std::fs::read_dir("/dev/fd").ok().map(|all| all.count() as u64)
+}
+
 impl ClientPort<'_> {
     fn members(&self) -> Membership {
         self.replica.shared().inspect().tree.members().configuration.members.clone()
+    }
+
+    pub(super) fn load_without_files(&self) -> Load {
+        let voters = self.members().voters().len() as u64;
+        let watches = self.replica.shared().inspect().watches.lock().total() as u64;
+        let guests = self.outlets.connections.iter().filter(|(_, it)| it.guest.is_some());
+        let tree = &self.replica.shared().inspect().tree;
+        Load {
+            uptime: self.clock.tick().since(Tick(1)),
+            sessions: tree.sessions().count() as u64,
+            read_only_sessions: guests.count() as u64,
+            ephemerals: tree.ephemeral_count() as u64,
+            watches,
+            data_bytes: tree.content_bytes() as u64,
+            voters: (voters > 0).then_some(voters),
+            open_files: None,
+            max_open_files: sys::max_open_files(),
+        }
+    }
+
+    /// Digests add up, so from two of them a stranger could test guesses at what was written in
+    /// between. Hashed with something that only the ensemble knows, they can only be compared.
+    pub(super) fn veil(&self, digest: u64) -> u64 {
+        let key = self.replica.zab().status().promises.ensemble.map_or(0, |ensemble| ensemble.0);
+        let hash = Sha256::digest([key, digest].map(u64::to_le_bytes).as_flattened());
+        u64::from_le_bytes(*hash.first_chunk().expect("SHA-256 gives 32 bytes"))
     }
 
     fn leadership(&self) -> Option<Leadership> {
@@ -66,20 +96,7 @@ impl StatusSource for ClientPort<'_> {
     }
 
     fn load(&self) -> Load {
-        let (voters, watches) = (self.members().voters().len() as u64, self.watch_counts().watches);
-        let guests = self.outlets.connections.iter().filter(|(_, it)| it.guest.is_some());
-        let tree = &self.replica.shared().inspect().tree;
-        Load {
-            uptime: self.clock.tick().since(Tick(1)),
-            sessions: tree.sessions().count() as u64,
-            read_only_sessions: guests.count() as u64,
-            ephemerals: tree.ephemeral_count() as u64,
-            watches,
-            data_bytes: tree.content_bytes() as u64,
-            voters: (voters > 0).then_some(voters),
-            open_files: std::fs::read_dir("/dev/fd").ok().map(|all| all.count() as u64),
-            max_open_files: sys::max_open_files(),
-        }
+        Load { open_files: open_files(), ..self.load_without_files() }
     }
 
     fn setup(&self) -> Setup {
@@ -152,15 +169,9 @@ impl StatusSource for ClientPort<'_> {
         watches.iter().filter_map(|(client, path)| Some((session(client)?, path.into()))).collect()
     }
 
-    /// Digests add up, so from two of them a stranger could test guesses at what was written in
-    /// between. Hashed with something that only the ensemble knows, they can only be compared.
     fn digests(&self) -> Vec<(Zxid, u64)> {
-        let key = self.replica.zab().status().promises.ensemble.map_or(0, |ensemble| ensemble.0);
-        let veil = |digest: u64| {
-            let hash = Sha256::digest([key, digest].map(u64::to_le_bytes).as_flattened());
-            u64::from_le_bytes(*hash.first_chunk().expect("SHA-256 gives 32 bytes"))
-        };
-        self.replica.digest_log().into_iter().map(|(zxid, digest)| (zxid, veil(digest.0))).collect()
+        let log = self.replica.digest_log().into_iter();
+        log.map(|(zxid, digest)| (zxid, self.veil(digest.0))).collect()
     }
 
     fn reset_summary(&mut self) {

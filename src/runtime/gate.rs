@@ -131,7 +131,7 @@ impl ClientPort<'_> {
             tracing::warn!("refused client {}: {why}", connection.address);
         }
         if let Some((tag, code)) = reply {
-            connections.reply(id, tag, connections.now, Zxid::ZERO, Err(code));
+            connections.reply(id, tag, connections.timings.turn, Zxid::ZERO, Err(code));
         }
         connections.drain(id);
     }

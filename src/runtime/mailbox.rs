@@ -12,6 +12,7 @@ use super::disk::DiskNews;
 use super::handshake::Peer;
 use super::host::Command;
 use super::stream::Stream;
+use super::vitals::Inquiry;
 use crate::model::ServerId;
 use crate::watch::ClientId;
 
@@ -33,6 +34,7 @@ pub(super) enum Letter {
     DialFailed(ServerId, std::io::Error),
     Disk(DiskNews),
     Command(ClientId, Command),
+    Inquiry(Inquiry),
     /// For tests: from now on, these are the peers that cannot be reached.
     CutOff(Vec<ServerId>),
     Stop,

@@ -3,6 +3,7 @@
 use super::connections::Connections;
 use super::embedded::Embedded;
 use super::host::Completion;
+use super::timings::{Kind, Moment};
 use crate::model::{ErrorCode, EventKind, FeedId, Page, Reply, Tick, Zxid};
 use crate::replica::{Departure, Grant, Sink};
 
@@ -13,8 +14,8 @@ pub(super) type Replica = crate::replica::Replica<Tag>;
 
 /// What it takes to answer a request.
 pub(super) enum Tag {
-    Network { tag: wire::Tag, received: Tick },
-    Embedded(Box<dyn Completion>),
+    Network { tag: wire::Tag, received: Moment },
+    Embedded(Box<dyn Completion>, Moment),
 }
 
 pub(super) struct Outlets {
@@ -40,7 +41,10 @@ impl Sink<Tag> for Outlets {
             Tag::Network { tag, received } => {
                 self.connections.reply(client, &tag, received, zxid, result)
             }
-            Tag::Embedded(completion) => completion.complete(result),
+            Tag::Embedded(completion, received) => {
+                self.connections.timings.note(Kind::Local, received);
+                completion.complete(result)
+            }
         }
     }
 

@@ -105,7 +105,7 @@ impl ClientPort<'_> {
         let connections = &mut self.outlets.connections;
         let Some(state) = self.replica.shared().read() else { return connections.drain(id) };
         let Some(mut who) = connections.get_mut(id).and_then(|it| it.guest.take()) else { return };
-        let (now, zxid) = (connections.now, state.tree.zxid());
+        let (now, zxid) = (connections.timings.turn, state.tree.zxid());
         match request {
             Request::Read(read) if !needs_leader(&read) => {
                 let reader =

@@ -83,7 +83,7 @@ impl Socket {
 }
 
 /// `purpose` names the port in an error.
-pub(super) fn resolve(address: &Address, purpose: &str) -> Result<SocketAddr> {
+pub(crate) fn resolve(address: &Address, purpose: &str) -> Result<SocketAddr> {
     let found = (address.host.as_str(), address.port).to_socket_addrs().and_then(|found| {
         // As Java does, so that `localhost` is 127.0.0.1 to both.
         found.min_by_key(SocketAddr::is_ipv6).ok_or(io::ErrorKind::NotFound.into())
@@ -102,7 +102,7 @@ pub(crate) fn reserve_port() -> io::Result<(socket2::Socket, SocketAddr)> {
     Ok((socket, address))
 }
 
-pub(super) fn listen(address: SocketAddr, purpose: &str) -> Result<std::net::TcpListener> {
+pub(crate) fn listen(address: SocketAddr, purpose: &str) -> Result<std::net::TcpListener> {
     let open = || {
         let socket = socket2::Socket::new(Domain::for_address(address), Type::STREAM, None)?;
         socket.set_reuse_address(true)?;
@@ -122,7 +122,7 @@ fn cannot_listen(address: &dyn std::fmt::Display, purpose: &str, error: &io::Err
 }
 
 /// Frees its port when it is dropped, even if a forked child has a copy of the socket.
-pub(super) struct Listener(TcpListener);
+pub(crate) struct Listener(TcpListener);
 
 impl TryFrom<std::net::TcpListener> for Listener {
     type Error = io::Error;
@@ -139,7 +139,7 @@ impl Drop for Listener {
     }
 }
 
-pub(super) async fn accept(listener: &Listener) -> (TcpStream, SocketAddr) {
+pub(crate) async fn accept(listener: &Listener) -> (TcpStream, SocketAddr) {
     loop {
         match listener.0.accept().await {
             Ok(accepted) => return accepted,

@@ -43,6 +43,18 @@ pub fn spawn<T: Send + 'static>(
 /// Unlike `Instant`, this counts the time that the machine was suspended, as other servers will.
 #[inline]
 pub fn millis_since_boot() -> u64 {
+    let time = time_since_boot();
+    time.tv_sec as u64 * 1000 + time.tv_nsec as u64 / 1_000_000
+}
+
+#[inline]
+pub fn micros_since_boot() -> u64 {
+    let time = time_since_boot();
+    time.tv_sec as u64 * 1_000_000 + time.tv_nsec as u64 / 1000
+}
+
+#[inline]
+fn time_since_boot() -> libc::timespec {
     #[cfg(target_os = "linux")]
     const CLOCK: libc::clockid_t = libc::CLOCK_BOOTTIME;
     #[cfg(not(target_os = "linux"))]
@@ -50,7 +62,7 @@ pub fn millis_since_boot() -> u64 {
     let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
     // SAFETY: `time` is writable, and the clock exists.
     unsafe { libc::clock_gettime(CLOCK, &raw mut time) };
-    time.tv_sec as u64 * 1000 + time.tv_nsec as u64 / 1_000_000
+    time
 }
 
 /// How many files and sockets the process may have open.

@@ -144,11 +144,7 @@ impl AccessList {
 
     /// The entries as shown to someone without ADMIN, who must not see password hashes.
     pub fn masked(&self) -> Vec<Acl> {
-        let mask = |entry: &Acl| match (entry.scheme(), entry.id().split_once(':')) {
-            ("digest", Some((user, _))) => Acl::new(entry.perms(), "digest", &format!("{user}:x")),
-            _ => entry.clone(),
-        };
-        self.entries.iter().map(mask).collect()
+        self.entries.iter().map(Acl::masked).collect()
     }
 }
 

@@ -348,6 +348,11 @@ impl<'a> Znode<'a> {
         self.nodes.children(self.id).iter().map(move |&id| Self::new(self.nodes, id))
     }
 
+    /// By its place in [`Znode::children`]. A deletion moves the last child into the gap.
+    pub fn child(self, place: usize) -> Option<Self> {
+        self.nodes.children(self.id).get(place).map(|&id| Self::new(self.nodes, id))
+    }
+
     pub fn child_names(self) -> Names<'a> {
         self.nodes.child_names(self.id)
     }

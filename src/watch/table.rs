@@ -68,7 +68,12 @@ impl Watches {
             tables[index].keys().filter(is_new).count()
         };
         let paths = tables[0].len() + (1..tables.len()).map(only_in).sum::<usize>();
-        [held().filter(|&count| count > 0).count(), paths, held().sum()]
+        [held().filter(|&count| count > 0).count(), paths, self.total()]
+    }
+
+    /// The last of [`Watches::counts`], without going through any path.
+    pub fn total(&self) -> usize {
+        self.by_client.values().map(|held| held.paths.len()).sum()
     }
 
     /// Each client with each path that it watches, in no particular order.

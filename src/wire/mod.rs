@@ -10,7 +10,7 @@ mod feed;
 mod frame;
 mod handshake;
 pub(crate) mod jute;
-mod opcode;
+pub(crate) mod opcode;
 mod reply;
 mod request;
 pub mod sasl;
@@ -28,5 +28,5 @@ pub use handshake::{
 };
 pub use reply::{PING_XID, ReplyHeader, decode_reply, decode_reply_header, encode_reply};
 pub use request::{decode_request, encode_request, set_xid};
-pub use status::{Word, report};
+pub use status::{NOT_SERVING, Word, abbreviation, report};
 pub use tag::Tag;

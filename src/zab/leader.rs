@@ -87,6 +87,10 @@ impl Leader {
         majority_value(members, context.id, is_ready)
     }
 
+    pub fn acknowledged_by(&self, id: ServerId) -> Option<Zxid> {
+        self.learners.get(&id).filter(|learner| learner.is_synced()).map(Learner::vouched)
+    }
+
     fn is_synced(&self, id: ServerId) -> bool {
         self.learners.get(&id).is_some_and(Learner::is_synced)
     }

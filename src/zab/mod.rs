@@ -381,6 +381,17 @@ impl Zab {
         self.context.memberships()
     }
 
+    /// What a linked peer last told this server.
+    pub fn peer_status(&self, peer: ServerId) -> Option<Status> {
+        self.context.peer_status(peer).copied()
+    }
+
+    /// On the leader: what a peer that is in step holds on disk.
+    pub fn acknowledged_by(&self, peer: ServerId) -> Option<Zxid> {
+        let Role::Leading(leader) = &self.role else { return None };
+        leader.acknowledged_by(peer)
+    }
+
     /// What this server tells its peers.
     pub fn status(&self) -> Status {
         let stance = self.stance();

@@ -58,7 +58,7 @@ fn the_table_does_what_a_list_does() {
             let held = list.iter().filter(|&&(who, at, _)| (who, at) == (watcher, path));
             assert_eq!(
                 table.kinds(watcher, path).0,
-                held.map(|watch| watch.2).sum(),
+                held.map(|watch| watch.2).sum::<u8>(),
                 "seed {seed}"
             );
             let own = list.iter().filter(|(who, ..)| who.client == client);

@@ -239,7 +239,7 @@ pub unsafe extern "C" fn zoolet_session_reconfigure(
         operation(how, out, |plan| {
             let (zk, joining) = (session::borrow(session)?, joiners(joining, joining_count)?);
             let leaving = ffi::array(leaving, leaving_count, "leaving")?;
-            let is_any = from_version == ZOOLET_ANY_VERSION.into();
+            let is_any = from_version == i64::from(ZOOLET_ANY_VERSION);
             let from = (!is_any).then_some(Zxid(from_version.cast_unsigned()));
             plan.run(zk.dispatcher(), || zk.reconfigure(&joining, leaving, from))
         })

@@ -4,8 +4,9 @@ pub mod report;
 mod text;
 
 use report::StatusSource;
+pub use text::abbreviation;
 
-const NOT_SERVING: &str = "This ZooKeeper instance is not currently serving requests\n";
+pub const NOT_SERVING: &str = "This ZooKeeper instance is not currently serving requests\n";
 
 const WORDS: [&str; 18] = [
     "conf", "cons", "crst", "dirs", "dump", "envi", "gtmk", "hash", "isro", "mntr", "ruok", "srst",

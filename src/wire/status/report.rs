@@ -15,6 +15,16 @@ pub const VERSION: &str =
 /// The mode of a server that has no quorum, and serves reads all the same.
 pub const READ_ONLY: &str = "read-only";
 
+/// What ZooKeeper calls a mode where it tells the phase of the protocol too.
+pub fn peer_state(mode: &str) -> Option<&'static str> {
+    match mode {
+        "leader" => Some("leading - broadcast"),
+        "follower" => Some("following - broadcast"),
+        "observer" => Some("observing - broadcast"),
+        _ => None,
+    }
+}
+
 /// Gathers each group of figures when it is asked for, since some take long on a large server.
 pub trait StatusSource {
     /// `standalone`, `leader`, `follower`, `observer` or [`READ_ONLY`]; `None` while not serving.

@@ -71,11 +71,8 @@ pub fn summary(mode: &str, summary: &Summary, clients: Option<&[ConnectionReport
 pub fn metrics(mode: &str, summary: &Summary, load: &Load) -> String {
     let mut text = Text::default();
     text.line(format_args!("zk_version\t{VERSION}\nzk_server_state\t{mode}"));
-    match mode {
-        "leader" => text.line("zk_peer_state\tleading - broadcast"),
-        "follower" => text.line("zk_peer_state\tfollowing - broadcast"),
-        "observer" => text.line("zk_peer_state\tobserving - broadcast"),
-        _ => {}
+    if let Some(state) = report::peer_state(mode) {
+        text.line(format_args!("zk_peer_state\t{state}"));
     }
     text.line(format_args!("zk_avg_latency\t{:.4}", summary.traffic.latency.mean));
     for (name, count) in report::counts(summary, load) {
@@ -111,7 +108,7 @@ fn session_details(session: &ConnectedSession, latency: &Spread) -> String {
     )
 }
 
-fn abbreviation(operation: i32) -> &'static str {
+pub fn abbreviation(operation: i32) -> &'static str {
     use opcode::*;
     match operation {
         CREATE | CREATE2 | CREATE_CONTAINER | CREATE_TTL => "CREA",

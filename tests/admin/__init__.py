@@ -1,0 +1,1 @@
+"""The HTTP port. `make test` runs test_*.py, and `make test-monitoring` the others."""
