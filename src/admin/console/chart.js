@@ -16,7 +16,7 @@ function shape(tag, attributes, ...children) {
 /** The least round number that is not below `value`. */
 function roundUp(value) {
   const power = 10 ** Math.floor(Math.log10(value));
-  return power * [1, 2, 2.5, 5, 10].find((factor) => factor * power >= value);
+  return power * [1, 1.5, 2, 2.5, 3, 4, 5, 10].find((factor) => factor * power >= value);
 }
 
 export class Chart {
