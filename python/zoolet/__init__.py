@@ -1,11 +1,11 @@
 """ZooKeeper as a library: a durable, replicated znode tree in your own process.
 
-with zoolet.Server("data") as server, server.session() as zk:
-    zk.watch("/config", print)
-    if not zk.exists("/config"):
-        zk.create("/config", b"v1")
-    zk.set("/config", b"v2")
-    data, stat = zk.get("/config")
+    with zoolet.Server("data") as server, server.session() as zk:
+        zk.watch("/config", print)
+        if not zk.exists("/config"):
+            zk.create("/config", b"v1")
+        zk.set("/config", b"v2")
+        data, stat = zk.get("/config")
 
 connect() gives the same Session across the network, and AsyncServer and connect_async() give the
 same again for asyncio.
@@ -14,7 +14,6 @@ same again for asyncio.
 from typing import TYPE_CHECKING
 
 from zoolet._client import connect, connect_async
-from zoolet._import import Imported, import_zookeeper
 from zoolet._native import (
     AsyncBarrier,
     AsyncChanges,
@@ -142,7 +141,6 @@ __all__ = [
     "Group",
     "Held",
     "Id",
-    "Imported",
     "InvalidACLError",
     "Listener",
     "Lock",
@@ -189,5 +187,4 @@ __all__ = [
     "__version__",
     "connect",
     "connect_async",
-    "import_zookeeper",
 ]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import contextvars
 import inspect
 from collections.abc import Callable, Coroutine, Generator
 from typing import Any, NoReturn, TypeVar
@@ -18,13 +19,14 @@ _running_callbacks: set[asyncio.Future[object]] = set()
 class Call(asyncio.Future[T], Coroutine[Any, Any, T]):
     """An operation that is under way, or done.
 
-    It starts when it is made, so calls take effect in that order and many can be in flight. It is
-    a future, which gather() needs no task for, and also a coroutine, which create_task() accepts.
+    A single read or write starts when it is made, so many can be in flight, in order. A Call is a
+    future, which gather() needs no task for, and also a coroutine, which create_task() accepts.
     Cancelling it withdraws from a lock's queue, but a write may still happen.
     """
 
     __module__ = "zoolet"
-    __slots__ = ("_submission",)
+    __slots__ = ("_is_closed", "_submission")
+    _is_closed: bool
     _submission: Any
 
     def cancel(self, msg: object = None) -> bool:
@@ -47,6 +49,9 @@ class Call(asyncio.Future[T], Coroutine[Any, Any, T]):
 
     def close(self) -> None:
         """For a task that runs this as its coroutine."""
+        if hasattr(self, "_is_closed"):
+            return
+        self._is_closed = True
         if not self.cancel() and not self.cancelled() and self.exception() is None:
             self._undo(self.result())
 
@@ -79,7 +84,9 @@ class Opening(_Undoable[T]):
 
     async def __aenter__(self) -> T:
         # Entering any of them only gives it back.
-        return await self
+        if (manager := await self) is None:
+            raise TypeError("acquire(blocking=False) gave None, so the block was not entered")
+        return manager
 
     async def __aexit__(self, *exception: Any) -> None:
         await _exit(self.result(), *exception)
@@ -95,13 +102,13 @@ def _exit(manager: Any, *exception: Any) -> Call[None]:
 
 
 class Receipt(_Undoable[T]):
-    """The next item of a stream."""
+    """The next item of a stream, or a lock for an `async with` block."""
 
-    __slots__ = ("_stream",)
-    _stream: Any
+    __slots__ = ("_giver",)
+    _giver: Any
 
     def _undo(self, result: T) -> None:
-        self._stream._take_back(result)
+        self._giver._take_back(result)
 
 
 def in_thread(work: Callable[[], T]) -> Call[T]:
@@ -122,11 +129,19 @@ def in_thread(work: Callable[[], T]) -> Call[T]:
     return call
 
 
-def follow_up(result: object, event: object) -> None:
-    """Runs what a callback has returned, if it is an `async def`."""
-    if not inspect.iscoroutine(result):
-        return
+def for_loop(callback: Callable[[T], object]) -> Callable[[T], None]:
+    """Has a callback see the context variables of now, and become a task if it is `async def`."""
+    context = contextvars.copy_context()
 
+    def hear(event: T) -> None:
+        result = context.run(callback, event)
+        if result is not None and inspect.iscoroutine(result):
+            context.run(_start, result, event)
+
+    return hear
+
+
+def _start(result: Coroutine[Any, Any, object], event: object) -> None:
     def finish(task: asyncio.Future[object]) -> None:
         _running_callbacks.discard(task)
         if not task.cancelled() and (error := task.exception()):

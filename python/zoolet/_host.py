@@ -16,6 +16,9 @@ _ABANDON_AFTER = 3.0
 
 _logger = logging.getLogger("zoolet")
 os.register_at_fork(after_in_child=_native.note_fork)
+# The first finalizer registers the exit hook of them all. Hooks run last first, so those that the
+# program registers after importing this will find its sessions still open.
+weakref.finalize(_logger, lambda: None).detach()
 
 
 class Keeper:

@@ -86,7 +86,7 @@ class _BaseServer:
     @property
     def hosts(self) -> str:
         """The connection string of its client port. This tells the port chosen for port 0."""
-        address = self._server.client_address()
+        address = self._server.client_address
         if address is None:
             raise RuntimeError('the server has no client port: open it with listen="host:port"')
         return address
@@ -94,7 +94,7 @@ class _BaseServer:
     @property
     def secure_hosts(self) -> str:
         """As hosts, for its TLS port."""
-        address = self._server.secure_client_address()
+        address = self._server.secure_client_address
         if address is None:
             raise RuntimeError("the server has no TLS port: give it the setting secureClientPort")
         return address
@@ -240,7 +240,11 @@ class AsyncServer(_BaseServer):
         return cast("Call[None]", self._server.expire_session(session_id))
 
     def close(self) -> Call[None]:
-        """As Server.close."""
+        """As Server.close. It is harmless, too, if opening failed."""
+        from zoolet._calls import in_thread
+
+        if self._opened is None:
+            return in_thread(lambda: None)
         return cast("Call[None]", self._server.close())
 
     async def __aexit__(self, *_exception: object) -> None:

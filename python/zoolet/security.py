@@ -14,6 +14,8 @@ __all__ = [
     "READ_ACL_UNSAFE",
     "Id",
     "Permissions",
+    "make_acl",
+    "make_digest_acl",
     "make_digest_acl_credential",
 ]
 
@@ -55,6 +57,36 @@ AUTH_IDS = Id("auth", "")
 OPEN_ACL_UNSAFE = [ACL(Permissions.ALL, ANYONE_ID_UNSAFE)]
 READ_ACL_UNSAFE = [ACL(Permissions.READ, ANYONE_ID_UNSAFE)]
 CREATOR_ALL_ACL = [ACL(Permissions.ALL, AUTH_IDS)]
+
+
+def make_acl(
+    scheme: str,
+    credential: str,
+    read: bool = False,
+    write: bool = False,
+    create: bool = False,
+    delete: bool = False,
+    admin: bool = False,
+    all: bool = False,
+) -> ACL:
+    """An entry that grants the permissions that are true."""
+    asked = (read, write, create, delete, admin)
+    return _entry(sum(1 << bit for bit, it in enumerate(asked) if it or all), scheme, credential)
+
+
+def make_digest_acl(
+    username: str,
+    password: str,
+    read: bool = False,
+    write: bool = False,
+    create: bool = False,
+    delete: bool = False,
+    admin: bool = False,
+    all: bool = False,
+) -> ACL:
+    """As make_acl, for whoever calls add_auth("digest", "username:password")."""
+    credential = make_digest_acl_credential(username, password)
+    return make_acl("digest", credential, read, write, create, delete, admin, all)
 
 
 def _entry(perms: int, scheme: str, id: str) -> ACL:

@@ -1,6 +1,7 @@
 """The asyncio twins."""
 
 import asyncio
+import contextvars
 import functools
 import gc
 import selectors
@@ -236,3 +237,79 @@ async def test_recipes(zk):
     assert await held.wait_lost()
     await zk.close()
     assert [leader async for leader in leaders] == []
+
+
+@in_loop
+async def test_a_block_that_is_cancelled_as_it_is_granted_leaves_the_outer_block_its_lease(zk):
+    semaphore = zk.Semaphore("/leases", max_leases=2)
+
+    async def nest():
+        async with semaphore as outer:
+            entering, task = semaphore.__aenter__(), asyncio.current_task()
+            entering.add_done_callback(lambda _: task.cancel())
+            with pytest.raises(asyncio.CancelledError):
+                await entering
+            assert outer.is_held and not entering.result().is_held
+        assert not outer.is_held
+
+    await asyncio.create_task(nest())
+
+
+@in_loop
+async def test_a_block_is_not_entered_without_its_lock(zk):
+    lock, entered = zk.Lock("/lock"), []
+    async with lock:
+        with pytest.raises(TypeError, match="gave None"):
+            async with lock.acquire(blocking=False) as held:
+                entered.append(held)
+    assert entered == []
+
+
+@in_loop
+async def test_an_event_is_taken_back_only_once(zk):
+    events = await zk.subscribe("/a")
+    await asyncio.gather(zk.create("/a", b"one"), zk.set("/a", b"two"))
+    receipt = events.receive()
+    await asyncio.gather(receipt)
+    receipt.close(), receipt.close()
+    assert [(await anext(events)).data for _ in range(2)] == [b"one", b"two"]
+
+
+@in_loop
+async def test_a_callback_sees_the_context_of_the_task_that_set_it(zk):
+    name, heard = contextvars.ContextVar("name"), asyncio.Queue()
+
+    async def later(event):
+        heard.put_nowait(name.get())
+
+    async def watch(own, callback):
+        name.set(own)
+        await zk.watch("/a", callback)
+
+    def at_once(event):
+        heard.put_nowait(name.get())
+
+    await asyncio.gather(watch("ann", at_once), watch("bob", at_once), watch("cat", later))
+    await zk.create("/a")
+    assert sorted([await heard.get() for _ in range(3)]) == ["ann", "bob", "cat"]
+
+
+@in_loop
+async def test_a_one_shot_watch_is_cancelled_while_it_is_being_set(zk):
+    heard = asyncio.Queue()
+    setting = zk.exists("/a", heard.put_nowait)
+    zk.cancel_one_shots("/a")
+    await asyncio.gather(setting, zk.exists("/b", heard.put_nowait))
+    await asyncio.gather(zk.create("/a"), zk.create("/b"))
+    assert (await heard.get()).path == "/b"
+
+
+@in_loop
+async def test_closing_a_server_that_failed_to_open_is_harmless(tmp_path):
+    async with zoolet.AsyncServer(tmp_path):
+        second = zoolet.AsyncServer(tmp_path)
+        with pytest.raises(zoolet.DirectoryLockedError):
+            try:
+                await second
+            finally:
+                await second.close()

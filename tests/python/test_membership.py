@@ -1,4 +1,4 @@
-"""Status, server events, reconfiguration, recovery and import."""
+"""Status, server events, reconfiguration, recovery, and Apache ZooKeeper."""
 
 import queue
 
@@ -69,20 +69,9 @@ def test_recovery_from_a_file_needs_a_stopped_server_with_data(tmp_path):
     assert zoolet.Server.recover_from_config(file) >= zxid
 
 
-def test_importing_from_zookeeper(tmp_path):
-    with Ensemble([zookeeper()]) as old:
-        with zoolet.connect(old.addresses()) as zk:
-            _path, stat = zk.create("/moved", b"whole", include_data=True)
-            with pytest.raises(zoolet.UnimplementedError, match="needs Zoolet"):
-                zk.subscribe("/moved")
-        old.members[0].kill()
-        with pytest.raises(TypeError, match=r"^source_log must be"):
-            zoolet.import_zookeeper(old.members[0].data, tmp_path, source_log=1)
-        imported = zoolet.import_zookeeper(old.members[0].data, tmp_path)
-    assert (imported.zxid > stat.czxid, imported.sessions, imported.snapshot.stem) == (
-        True,
-        0,
-        "snapshot",
-    )
-    with zoolet.Server(tmp_path) as server:
-        assert server.session().get("/moved") == (b"whole", stat)
+def test_a_session_with_apache_zookeeper():
+    with Ensemble([zookeeper()]) as theirs, zoolet.connect(theirs.addresses()) as zk:
+        _path, stat = zk.create("/a", b"whole", include_data=True)
+        assert zk.get("/a") == (b"whole", stat)
+        with pytest.raises(zoolet.UnimplementedError, match="needs Zoolet"):
+            zk.subscribe("/a")

@@ -228,6 +228,27 @@ def test_a_session_works_on_after_ctrl_c(run, wait):
     """) == ("b'after'\n", "")
 
 
+@pytest.mark.parametrize("wait", ["lock.acquire()", "next(events)"])
+def test_ctrl_c_just_before_a_result_loses_no_event_and_leaves_no_lock_held(run, wait):
+    assert run(f"""
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        sys.setswitchinterval(60)  # So the other thread goes on only once this one waits.
+        lock, events, other = zk.Lock("/lock"), zk.subscribe("/a"), server.session()
+        def interrupt_and_answer():
+            go.wait(), time.sleep(0.01)
+            os.kill(os.getpid(), signal.SIGINT)
+            held.release(), other.set("/a", b"first"), other.set("/a", b"second")
+        held, go = other.Lock("/lock").acquire(), threading.Event()
+        (thread := threading.Thread(target=interrupt_and_answer)).start()
+        try:
+            go.set()
+            result = {wait}
+        except KeyboardInterrupt:
+            thread.join()
+            print(lock.is_acquired, next(events).data, other.Lock("/lock").acquire().is_held)
+    """) == ("False b'first' True\n", "")
+
+
 def test_exit_leaves_a_stuck_callback_behind(run):
     assert run("""
         def stuck(event):
@@ -242,6 +263,29 @@ def test_exit_leaves_a_stuck_callback_behind(run):
         zk.set("/a", b"")
         called.wait()
     """) == ("", "")
+
+
+def test_exit_leaves_a_thread_behind_that_is_generating_an_argument(run):
+    assert run("""
+        def acl():
+            while True:
+                called.set(), time.sleep(0.0001)
+            yield
+        class Slow:
+            def __del__(self, sleep=time.sleep):
+                sleep(0.1)
+        sys.slow = Slow()
+        threading.Thread(target=zk.create, args=["/b", b"", acl()], daemon=True).start()
+        called.wait()
+    """) == ("", "")
+
+
+def test_the_programs_exit_hook_finds_its_session_open(run):
+    code = """
+        atexit.register(lambda: print(zk.create("/goodbye")))
+        zk = zoolet.Server("data").session()
+    """
+    assert run(code, "import atexit, zoolet\n") == ("/goodbye\n", "")
 
 
 def test_a_raising_callback_is_logged_and_the_next_event_arrives(run):
@@ -293,6 +337,7 @@ def test_a_forked_child_is_refused_inherited_handles_and_may_open_its_own(run):
                     call()
                 except RuntimeError as error:
                     print("after forking" in str(error))
+            assert zoolet.connect(server.hosts).exists("/a")
             watch.cancel(), held.release(), events.cancel(), remote.close(), zk.close()
             server.close()
             del watch, held, events, lock, remote, zk, server

@@ -3,6 +3,8 @@
 import gc
 import queue
 import threading
+import time
+import weakref
 from itertools import islice
 
 import pytest
@@ -56,6 +58,54 @@ def test_one_shot_watches(zk):
         zk.set("/a", value)
     zk.create("/a/b")
     assert [events.get().kind for _ in range(3)] == ["created", "changed", "children_changed"]
+
+
+def test_one_shot_watches_are_cancelled_by_path_and_callback(zk):
+    kept, cancelled, done = [], [], threading.Event()
+    for path in [zk.create(path) for path in ("/a", "/a/b", "/c")]:
+        zk.get(path, kept.append)
+        zk.exists(path, cancelled.append)
+        zk.get_children(path, cancelled.append)
+    zk.cancel_one_shots("/a", cancelled.append)
+    zk.with_call_timeout(60).cancel_one_shots("/c")
+    zk.exists("/last", lambda event: done.set())
+    zk.delete("/a/b"), zk.delete("/a"), zk.delete("/c"), zk.create("/last")
+    done.wait()
+    assert [event.path for event in kept] == ["/a/b", "/a"]
+    assert [event.path for event in cancelled] == ["/a/b", "/a/b"]
+
+
+@pytest.mark.parametrize("ending", ["fires", "is cancelled", "is refused", "is closed"])
+def test_a_one_shot_callback_is_let_go_of(zk, ending):
+    def callback(event):
+        zk.cancel_one_shots("/a")
+
+    reference = weakref.ref(callback)
+    if ending == "is refused":
+        with pytest.raises(zoolet.NoNodeError):
+            zk.get("/a", callback)
+    else:
+        zk.exists("/a", callback)
+    del callback
+    if ending == "fires":
+        zk.create("/a")
+    elif ending == "is cancelled":
+        zk.cancel_one_shots("/a")
+    elif ending == "is closed":
+        zk.close()
+    while reference():
+        time.sleep(0.001)
+        repr(zk)  # What Rust drops without the GIL is freed by the next call.
+
+
+def test_watches_do_not_keep_a_dropped_session_open(server, zk):
+    other = server.session()
+    other.create("/a", ephemeral=True)
+    other.watch("/b", print), other.exists("/b", print), other.add_listener(print)
+    with zk.subscribe("/a") as events:
+        reference = weakref.ref(other)
+        del other
+        assert (reference(), next(events).kind) == (None, "deleted")
 
 
 @pytest.mark.parametrize(("recursive", "kind"), [(False, "children_changed"), (True, "created")])

@@ -1,5 +1,7 @@
 """The modes that expire, ACLs and transactions."""
 
+import copy
+import pickle
 import queue
 
 import kazoo.security
@@ -99,3 +101,18 @@ def test_a_with_block_commits_all_or_nothing(zk):
     assert zk.exists("/a")
     with zk.transaction() as transaction:
         assert transaction.commit() == []
+
+
+def test_a_stat_is_pickled_and_copied(zk):
+    zk.create("/a/b/c", makepath=True)
+    for _ in range(3):
+        zk.set("/a", b"four")
+    for stat in (zk.exists("/a"), zk.exists(zk.create("/e", ephemeral=True))):
+        assert pickle.loads(pickle.dumps(stat)) == copy.deepcopy(stat) == stat
+
+
+@pytest.mark.parametrize("right", ["read", "write", "create", "delete", "admin", "all"])
+@pytest.mark.parametrize("make", ["make_acl", "make_digest_acl"])
+def test_acl_entries_are_made_as_kazoo_makes_them(make, right):
+    ours, theirs = (getattr(module, make) for module in (zoolet.security, kazoo.security))
+    assert ours("one", "two", **{right: True}) == theirs("one", "two", **{right: True})

@@ -7,6 +7,8 @@ use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyMapping, PyMemoryView, PyString};
 use zoolet::{Acl, CreateMode, Perms, ReadOp, SessionId, Zxid};
 
+use crate::package::Import;
+
 type Any<'a, 'py> = &'a Bound<'py, PyAny>;
 
 #[cold]
@@ -32,8 +34,11 @@ where
 }
 
 fn each<T>(all: Any, name: &str, wanted: &str, one: fn(Any) -> PyResult<T>) -> PyResult<Vec<T>> {
+    // It may be a generator, and Python code is safe at exit only when it is run by `invoke`.
+    static LIST: Import = Import::new("builtins", "list");
     let items = all.try_iter().ok().filter(|_| !all.is_instance_of::<PyString>());
-    items.ok_or_else(|| wrong_type(all, name, wanted))?.map(|item| one(&item?)).collect()
+    let items = LIST.call(all.py(), (items.ok_or_else(|| wrong_type(all, name, wanted))?,))?;
+    items.try_iter()?.map(|item| one(&item?)).collect()
 }
 
 /// A copy of anything bytes-like.

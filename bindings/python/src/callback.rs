@@ -13,7 +13,7 @@ use crate::style::{Answer, Style};
 
 static CHECK: Import = Import::new("zoolet._host", "check_blocking_callback");
 static REPORT: Import = Import::new("zoolet._host", "report");
-static FOLLOW_UP: Import = Import::new("zoolet._calls", "follow_up");
+static FOR_LOOP: Import = Import::new("zoolet._calls", "for_loop");
 
 thread_local! {
     static IS_RUNNING: Cell<bool> = const { Cell::new(false) };
@@ -58,9 +58,11 @@ impl Drop for Provisional {
 
 impl Recipient {
     pub fn new(py: Python<'_>, style: Style, callable: Py<PyAny>) -> PyResult<Self> {
-        let portal = match style {
-            Style::Blocking => CHECK.call(py, (&callable,)).map(|_| None)?,
-            Style::Asyncio => Some(Portal::of_running_loop(py)?),
+        let (portal, callable) = match style {
+            Style::Blocking => CHECK.call(py, (&callable,)).map(|_| (None, callable))?,
+            Style::Asyncio => {
+                (Some(Portal::of_running_loop(py)?), FOR_LOOP.call(py, (callable,))?.unbind())
+            }
         };
         Ok(Self { callable, portal, is_silenced: Arc::default() })
     }
@@ -89,13 +91,7 @@ impl Recipient {
 
     fn tell(&self, py: Python<'_>, event: Py<PyAny>) -> PyResult<()> {
         let (event, in_loop) = (event.into_bound(py), self.portal.is_some());
-        let error = match invoke(self.callable.bind(py), (&event,)) {
-            Ok(result) if in_loop && !result.is_none() => {
-                FOLLOW_UP.call(py, (result, &event)).err()
-            }
-            result => result.err(),
-        };
-        let error = match error {
+        let error = match invoke(self.callable.bind(py), (&event,)).err() {
             Some(error) if in_loop => event_loop::pass_on_interruption(py, error),
             error => error,
         };

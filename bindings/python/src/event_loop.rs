@@ -101,7 +101,7 @@ pub fn pass_on_interruption(py: Python<'_>, error: PyErr) -> Option<PyErr> {
 pub enum Awaitable {
     Call,
     Opening,
-    /// With the stream, which takes back an item whose reader was cancelled.
+    /// With the stream or lock, which takes back a result whose task was cancelled.
     Receipt(Py<PyAny>),
 }
 
@@ -113,9 +113,9 @@ impl Awaitable {
         match self {
             Self::Call => CALL.call(py, ()),
             Self::Opening => OPENING.call(py, ()),
-            Self::Receipt(stream) => {
+            Self::Receipt(giver) => {
                 let receipt = RECEIPT.call(py, ())?;
-                receipt.setattr(intern!(py, "_stream"), stream).map(|()| receipt)
+                receipt.setattr(intern!(py, "_giver"), giver).map(|()| receipt)
             }
         }
     }

@@ -10,9 +10,9 @@ mod event_loop;
 mod fork;
 mod held;
 mod host;
-mod import;
 mod listener;
 mod lock;
+mod one_shots;
 mod package;
 mod recipes;
 mod records;
@@ -37,7 +37,6 @@ mod _native {
         fork::note_fork,
         held::{AsyncHeld, BaseHeld, Held},
         host::{Host, connect},
-        import::import_zookeeper,
         listener::{Listener, Watch},
         lock::{AsyncLock, BaseLock, Lock},
         recipes::{

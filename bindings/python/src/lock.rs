@@ -8,9 +8,10 @@ use pyo3::prelude::*;
 use zoolet::{Call, recipes};
 
 use crate::arguments::{Blocking, Timeout};
+use crate::event_loop::Awaitable;
 use crate::fork::ProcessLocal;
 use crate::held::BaseHeld;
-use crate::package::{Import, quoted};
+use crate::package::{Import, OrRaise, quoted};
 use crate::style::{Answer, Style, context_managers, twins, within};
 use crate::view::View;
 
@@ -110,8 +111,15 @@ impl BaseLock {
     }
 
     fn enter(&self, this: &Bound<'_, PyAny>) -> Answer {
-        let kind = self.kind.get()?;
-        self.view.style.open(this.py(), || kind.acquire(), self.recorder(this.py(), true)?)
+        let (py, kind) = (this.py(), self.kind.get()?);
+        let (receipt, record) =
+            (Awaitable::Receipt(this.clone().unbind()), self.recorder(py, true)?);
+        self.view.style.settle(
+            py,
+            receipt,
+            || kind.acquire(),
+            |py, held| record(py, held.or_raise(py)?),
+        )
     }
 
     fn exit(&self, py: Python<'_>, _raised: bool) -> Answer {
@@ -127,8 +135,9 @@ fn not_acquired() -> PyErr {
 impl BaseLock {
     /// Waits for its turn and returns a Held, or raises OperationTimeoutError after timeout seconds.
     ///
-    /// Without blocking, it returns None if it would have to wait for someone. A wait that times out,
-    /// is interrupted or is cancelled leaves no claim behind.
+    /// The timeout covers the writes too, so 0 always fails: use blocking=False, which returns None if
+    /// it would have to wait for someone. A wait that times out, is interrupted or is cancelled leaves
+    /// no claim behind.
     #[pyo3(
         signature = (blocking = Blocking(true), timeout = None),
         text_signature = "($self, blocking=True, timeout=None)"
@@ -152,6 +161,14 @@ impl BaseLock {
     fn release(&self, py: Python<'_>) -> Answer {
         self.kind.get()?;
         self.take(py, false)?.ok_or_else(not_acquired)?.release(py)
+    }
+
+    /// For a block that was granted it but never began, and so will never end.
+    fn _take_back(&self, py: Python<'_>, held: &BaseHeld) -> Answer {
+        let unwanted = held.held.get()?;
+        let is_it = |other: &Arc<_>| Arc::ptr_eq(other, unwanted);
+        self.grants.lock().retain(|grant| !grant.held.held.here().is_some_and(is_it));
+        held.release(py)
     }
 
     /// Whether anything that was acquired through this object is still held.

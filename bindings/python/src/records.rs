@@ -1,14 +1,20 @@
 //! The read-only values that calls and callbacks give.
 
+use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
+use zoolet::{SessionId, Zxid};
 
 use crate::package::{event_kind, quoted};
+use crate::style::Answer;
 
 /// How much of a znode's data a repr shows.
 const SHOWN_BYTES: usize = 60;
 
-/// A znode's metadata, under ZooKeeper's and kazoo's names.
+/// A Stat's fields in ZooKeeper's order, for pickle and copy.
+type Fields = (u64, u64, i64, i64, i32, i32, i32, u64, i32, i32, u64);
+
+/// A znode's metadata, under ZooKeeper's names.
 #[pyclass(module = "zoolet", frozen, eq)]
 #[derive(PartialEq)]
 pub struct Stat(pub zoolet::Stat);
@@ -79,6 +85,41 @@ impl Stat {
     #[getter(numChildren)]
     fn num_children(&self) -> i32 {
         self.0.num_children
+    }
+
+    #[staticmethod]
+    fn _from_fields(fields: Fields) -> Self {
+        Self(zoolet::Stat {
+            czxid: Zxid(fields.0),
+            mzxid: Zxid(fields.1),
+            ctime: fields.2,
+            mtime: fields.3,
+            version: fields.4,
+            cversion: fields.5,
+            aversion: fields.6,
+            ephemeral_owner: SessionId(fields.7),
+            data_length: fields.8,
+            num_children: fields.9,
+            pzxid: Zxid(fields.10),
+        })
+    }
+
+    fn __reduce__(this: &Bound<'_, Self>) -> Answer {
+        let it = this.get().0;
+        let fields: Fields = (
+            it.czxid.0,
+            it.mzxid.0,
+            it.ctime,
+            it.mtime,
+            it.version,
+            it.cversion,
+            it.aversion,
+            it.ephemeral_owner.0,
+            it.data_length,
+            it.num_children,
+            it.pzxid.0,
+        );
+        (this.get_type().getattr("_from_fields")?, (fields,)).into_py_any(this.py())
     }
 
     fn __hash__(&self) -> u64 {

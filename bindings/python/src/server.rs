@@ -70,13 +70,25 @@ pub struct Server {
     style: Style,
     /// False in an ensemble, whose servers share one.
     owns_host: bool,
+    /// Kept here, since they are how a forked child reaches its parent's server.
+    #[pyo3(get)]
+    client_address: Option<String>,
+    #[pyo3(get)]
+    secure_client_address: Option<String>,
 }
 
 impl Server {
     pub fn of_ensemble(server: Arc<zoolet::Server>, keeper: Keeper) -> Self {
         server.use_dispatcher(&keeper.services.dispatcher);
-        let inner = ProcessLocal::new((server, keeper));
-        Self { inner, style: Style::Blocking, owns_host: false }
+        Self {
+            client_address: server.client_address().map(|address| address.to_string()),
+            secure_client_address: server
+                .secure_client_address()
+                .map(|address| address.to_string()),
+            inner: ProcessLocal::new((server, keeper)),
+            style: Style::Blocking,
+            owns_host: false,
+        }
     }
 
     fn server(&self) -> PyResult<&Arc<zoolet::Server>> {
@@ -153,14 +165,6 @@ impl Server {
 
     fn warnings(&self) -> PyResult<Vec<String>> {
         Ok(self.server()?.warnings().to_vec())
-    }
-
-    fn client_address(&self) -> PyResult<Option<String>> {
-        Ok(self.server()?.client_address().map(|address| address.to_string()))
-    }
-
-    fn secure_client_address(&self) -> PyResult<Option<String>> {
-        Ok(self.server()?.secure_client_address().map(|address| address.to_string()))
     }
 
     fn close(&self, py: Python<'_>) -> Answer {

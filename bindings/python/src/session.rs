@@ -20,16 +20,16 @@ use crate::transaction::BaseTransaction;
 use crate::view::View;
 
 /// The methods of Session and AsyncSession.
-#[pyclass(module = "zoolet._native", frozen, subclass)]
+#[pyclass(module = "zoolet._native", frozen, subclass, weakref)]
 pub struct BaseSession(pub View);
 
 twins! {
     /// A ZooKeeper session, with a server in this process or across the network. Any thread may use
     /// it, and so may a callback. It closes on leaving a with block, at exit, or when collected.
     ///
-    /// Calls take effect in the order in which they were made. A write is done once a quorum has it
-    /// on disk; if the wait is interrupted or cancelled, it may still happen. A local session's read
-    /// comes from this process's memory.
+    /// Single reads and writes take effect in the order in which they were made. A write is done once
+    /// a quorum has it on disk; if the wait is interrupted or cancelled, it may still happen. A local
+    /// session's read comes from this process's memory.
     BaseSession::wrap => Session, AsyncSession
 }
 
@@ -74,13 +74,27 @@ impl BaseSession {
     fn read_and_watch<T: Send + 'static>(
         &self,
         py: Python<'_>,
+        path: &str,
         OneShot(callable): OneShot,
         start: impl FnOnce(&zoolet::Session, Hearer) -> Call<(T, zoolet::Watch)>,
         convert: impl Convert<T>,
     ) -> Answer {
-        let (zk, recipient) = self.0.recipient(py, callable)?;
-        let start = |_: &_| start(&zk, Box::new(recipient.hearing(event)));
-        self.0.call(py, start, |py, (found, _watch)| convert(py, found))
+        let (zk, recipient) = self.0.recipient(py, callable.clone_ref(py))?;
+        let one_shots = &self.0.shared.get()?.one_shots;
+        let ticket = Arc::new(one_shots.list(path, callable, recipient.provisional()));
+        let (hear, listed) = (recipient.hearing(event), ticket.clone());
+        let hear = move |event| {
+            let _until_it_fires_or_ends = &listed;
+            hear(event);
+        };
+        self.0.call(
+            py,
+            |_| start(&zk, Box::new(hear)),
+            move |py, (found, watch)| {
+                ticket.keep(py, watch);
+                convert(py, found)
+            },
+        )
     }
 
     fn arm(
@@ -187,7 +201,13 @@ impl BaseSession {
         let Some(watch) = watch else {
             return self.0.read(py, |zk| zk.get_shared(path.0), data_and_stat);
         };
-        self.read_and_watch(py, watch, |zk, hear| zk.get_and_watch(path.0, hear), data_and_stat)
+        self.read_and_watch(
+            py,
+            path.0,
+            watch,
+            |zk, hear| zk.get_and_watch(path.0, hear),
+            data_and_stat,
+        )
     }
 
     /// Returns a znode's Stat, or None if there is no such znode.
@@ -197,7 +217,13 @@ impl BaseSession {
     fn exists(&self, py: Python<'_>, path: Path<'_>, watch: Option<OneShot>) -> Answer {
         let convert = |py: Python<'_>, found: Option<zoolet::Stat>| found.map(Stat).into_py_any(py);
         let Some(watch) = watch else { return self.0.read(py, |zk| zk.exists(path.0), convert) };
-        self.read_and_watch(py, watch, |zk, hear| zk.exists_and_watch(path.0, hear), convert)
+        self.read_and_watch(
+            py,
+            path.0,
+            watch,
+            |zk, hear| zk.exists_and_watch(path.0, hear),
+            convert,
+        )
     }
 
     /// Returns the names of a znode's children in no order; with include_data, those and its Stat.
@@ -218,7 +244,28 @@ impl BaseSession {
         let Some(watch) = watch else {
             return self.0.read(py, |zk| zk.children_and_stat(path.0), convert);
         };
-        self.read_and_watch(py, watch, |zk, hear| zk.children_and_watch(path.0, hear), convert)
+        self.read_and_watch(
+            py,
+            path.0,
+            watch,
+            |zk, hear| zk.children_and_watch(path.0, hear),
+            convert,
+        )
+    }
+
+    /// Cancels the one-shot watches that watch= set on path: all, or those that call watch.
+    ///
+    /// Afterwards their callbacks are not running, unless one is the caller. It is not awaited.
+    #[pyo3(signature = (path, watch = None))]
+    fn cancel_one_shots(
+        &self,
+        py: Python<'_>,
+        path: Path<'_>,
+        watch: Option<OneShot>,
+    ) -> PyResult<()> {
+        let Some(shared) = self.0.shared.here() else { return Ok(()) };
+        let watches = shared.one_shots.take(path.0, watch.as_ref().map(|only| only.0.bind(py)))?;
+        self.0.style.end_callback(py, move || watches.iter().for_each(zoolet::Watch::cancel))
     }
 
     /// Returns a znode's list of ACL entries, and its Stat.

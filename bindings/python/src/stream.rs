@@ -102,7 +102,13 @@ impl BaseStream {
         {
             return Self::give(this, convert(py, result));
         }
-        style.settle(py, Self::receipt(this), || within(timeout, call), convert)
+        let item = style.settle(py, Self::receipt(this), || within(timeout, call), convert)?;
+        // Ctrl-C during the last of the wait would else be raised in place of the item.
+        if let Err(interruption) = style.heed_signals(py) {
+            this.get()._take_back(item);
+            return Err(interruption);
+        }
+        Ok(item)
     }
 
     fn cancel(&self) {

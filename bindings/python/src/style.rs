@@ -76,7 +76,16 @@ impl Style {
         start: impl FnOnce() -> Call<T>,
         convert: impl Convert<T>,
     ) -> Answer {
-        self.settle(py, Awaitable::Opening, start, |py, result| convert(py, result.or_raise(py)?))
+        self.settle(py, Awaitable::Opening, start, move |py, result| {
+            // Ctrl-C during the last of the wait would else be raised with the lock held, say.
+            self.heed_signals(py)?;
+            convert(py, result.or_raise(py)?)
+        })
+    }
+
+    /// Under asyncio, that is the loop's business.
+    pub fn heed_signals(self, py: Python<'_>) -> PyResult<()> {
+        if self == Self::Blocking { py.check_signals() } else { Ok(()) }
     }
 
     /// For a call that changes nothing, and may have its result already.

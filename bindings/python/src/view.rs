@@ -12,6 +12,7 @@ use crate::arguments::{NewAcl, Timeout};
 use crate::callback::Recipient;
 use crate::fork::ProcessLocal;
 use crate::host::Keeper;
+use crate::one_shots::OneShots;
 use crate::session::BaseSession;
 use crate::style::{Answer, Convert, Style, within};
 
@@ -30,6 +31,7 @@ pub struct Shared {
     is_remote: bool,
     /// By path. Python lets go of objects too readily for that to release a lock.
     pub holdings: Mutex<HashMap<String, Arc<zoolet::recipes::Held>>>,
+    pub one_shots: Arc<OneShots>,
 }
 
 impl View {
@@ -42,7 +44,8 @@ impl View {
     }
 
     fn new(session: Session, keeper: Keeper, style: Style, is_remote: bool) -> Self {
-        let shared = Arc::new(Shared { keeper, is_remote, holdings: Mutex::default() });
+        let (holdings, one_shots) = Default::default();
+        let shared = Arc::new(Shared { keeper, is_remote, holdings, one_shots });
         let (session, shared) = (ProcessLocal::new(session), ProcessLocal::new(shared));
         Self { session, style, call_timeout: None, shared }
     }

@@ -11,7 +11,7 @@ use crate::callback;
 use crate::package::OrRaise;
 
 /// How long a signal may go unheeded.
-pub const SLICE: Duration = Duration::from_millis(50);
+const SLICE: Duration = Duration::from_millis(50);
 
 /// A call's result. A local read is done already, so it keeps the GIL.
 #[inline]
