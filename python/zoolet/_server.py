@@ -99,6 +99,14 @@ class _BaseServer:
             raise RuntimeError("the server has no TLS port: give it the setting secureClientPort")
         return address
 
+    @property
+    def http_address(self) -> str:
+        """The "host:port" of its metrics, health checks and console."""
+        address = self._server.http_address
+        if address is None:
+            raise RuntimeError("the server has no HTTP port: give it the setting admin.serverPort")
+        return address
+
     def __repr__(self) -> str:
         name = type(self).__name__
         if self._opened is None:

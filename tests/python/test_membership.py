@@ -1,5 +1,6 @@
 """Status, server events, reconfiguration, recovery, and Apache ZooKeeper."""
 
+import http.client
 import queue
 
 import pytest
@@ -67,6 +68,16 @@ def test_recovery_from_a_file_needs_a_stopped_server_with_data(tmp_path):
         with pytest.raises(zoolet.DirectoryLockedError):
             zoolet.Server.recover_from_config(file)
     assert zoolet.Server.recover_from_config(file) >= zxid
+
+
+def test_the_http_port(server):
+    with pytest.raises(RuntimeError, match="no HTTP port"):
+        _ = server.http_address
+    with zoolet.Server.in_memory(settings={"admin.serverPort": 0}) as other, other.session():
+        connection = http.client.HTTPConnection(other.http_address)
+        connection.request("GET", "/metrics")
+        assert b"# TYPE" in connection.getresponse().read()
+        connection.close()
 
 
 def test_a_session_with_apache_zookeeper():

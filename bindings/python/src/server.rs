@@ -75,6 +75,8 @@ pub struct Server {
     client_address: Option<String>,
     #[pyo3(get)]
     secure_client_address: Option<String>,
+    #[pyo3(get)]
+    http_address: Option<String>,
 }
 
 impl Server {
@@ -85,6 +87,7 @@ impl Server {
             secure_client_address: server
                 .secure_client_address()
                 .map(|address| address.to_string()),
+            http_address: server.http_address().map(|address| address.to_string()),
             inner: ProcessLocal::new((server, keeper)),
             style: Style::Blocking,
             owns_host: false,
