@@ -73,6 +73,14 @@ impl Timers {
             future::pending().await
         }
     }
+
+    /// Boxed, or each type of result would have its own copy of tokio's code for tasks.
+    fn after(&self, span: Duration, then: Box<dyn FnOnce() + Send>) -> AbortOnDropHandle<()> {
+        AbortOnDropHandle::new(self.0.spawn(async move {
+            tokio::time::sleep(span).await;
+            then();
+        }))
+    }
 }
 
 /// The other end of a [`Call`].
@@ -175,11 +183,8 @@ impl<T> Call<T> {
                 if extras.as_ref().is_none_or(|it| it.timer.is_none()) =>
             {
                 let waiting = slot.clone();
-                let timer = slot.timers.0.spawn(async move {
-                    tokio::time::sleep(timeout).await;
-                    waiting.fill(Err(error()));
-                });
-                extras.get_or_insert_default().timer = Some(AbortOnDropHandle::new(timer));
+                let fail = Box::new(move || waiting.fill(Err(error())));
+                extras.get_or_insert_default().timer = Some(slot.timers.after(timeout, fail));
                 return self;
             }
             Progress::Pending(slot, _) => slot.timers.clone(),

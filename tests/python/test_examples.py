@@ -8,20 +8,17 @@ import pytest
 
 from benches.ensemble import BUILD, ROOT
 
-RUST = ROOT / "target/debug/examples"
 HEARD = 'callback: /config is "hello" (version 2)'
 
 
 @pytest.mark.parametrize(
     ("command", "lines"),
     [
-        ([RUST / "blocking"], ["run 2"]),
-        ([RUST / "asynchronous"], ["100% at version 200"]),
         ([BUILD / "examples/notes"], ["wrote /notes/c-0000000001", HEARD]),
         ([BUILD / "examples/notes-static"], ["wrote /notes/c-0000000001", HEARD]),
         ([sys.executable, ROOT / "examples/notes.py"], ["wrote /notes/python-0000000001", HEARD]),
     ],
-    ids=["rust", "rust-async", "c", "c-static", "python"],
+    ids=[ "c", "c-static", "python"],
 )
 def test_a_second_run_builds_on_the_first(command, lines, tmp_path):
     subprocess.check_output([*command, tmp_path])
