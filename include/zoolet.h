@@ -834,8 +834,9 @@ zoolet_status zoolet_session_end(const struct zoolet_session *session,
                                  const struct zoolet_how *how);
 
 // Ends the session, and blocks until its watches are cancelled and the completions due on this
-// handle's dispatcher have run; from a callback, those follow it. The handle stays valid. Any
-// thread, any number of times.
+// handle's dispatcher have run; from a callback, those follow it. A manual dispatcher that another
+// thread runs gets a second for that, and keeps what is left. The handle stays valid. Any thread,
+// any number of times.
 zoolet_status zoolet_session_close(const struct zoolet_session *session);
 
 // Closes the session, unless this is a second handle to it, and releases the handle. Any thread.

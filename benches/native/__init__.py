@@ -12,7 +12,7 @@ from contextlib import closing
 from pathlib import Path
 
 from .. import load
-from ..ensemble import BUILD, ZOOLET, Ensemble, EnsembleError, zookeeper, zoolet
+from ..ensemble import BUILD, ROOT, Ensemble, EnsembleError, zookeeper, zoolet
 from ..results import Findings, markdown, say
 
 _SECONDS = 0.15
@@ -20,7 +20,7 @@ _MAX_WARMUP_SECONDS = 10
 _GIVE_UP_SECONDS = 120
 _PROGRAMS = BUILD / "benches" / "native"
 _DRIVERS = {
-    "Rust": ZOOLET.parent / "examples" / "native-bench",
+    "Rust": ROOT / "target" / "library" / "examples" / "native-bench",
     "C": _PROGRAMS / "zoolet",
     "C++": _PROGRAMS / "zoolet-cpp",
 }

@@ -17,21 +17,24 @@ STRICT := -Wall -Wextra -pedantic -Werror -Iinclude
 C_SOURCES := $(wildcard examples/*.c tests/c/*.c)
 CXX_SOURCES := $(wildcard examples/*.cpp tests/cpp/*.cpp)
 C_LINK := -pthread -Ltarget/release -lzoolet "-Wl,-rpath,$(CURDIR)/target/release"
+# What is installed has a profile of its own, which takes minutes; the tests use the common build.
+C_BUILT ?= $(if $(filter install,$(MAKECMDGOALS)),target/library,target/release)
 C_TESTS := $(addprefix build/,$(basename $(filter tests/%,$(C_SOURCES) $(CXX_SOURCES))))
 C_FILL = sed -e 's|@PREFIX@|$(abspath $(PREFIX))|' -e 's|@LIBDIR@|$(abspath $(LIBDIR))|' \
 	-e 's|@VERSION@|$(C_VERSION)|' -e 's|@SONAME@|$(SONAME)|' \
 	-e "s|@INCLUDE_FROM_LIB@|$$(realpath -m --relative-to="$(LIBDIR)" "$(PREFIX)/include")|"
 
-.PHONY: c-bench c-libraries c-lint c-soname c-tests header install
+.PHONY: c-bench c-libraries c-lint c-soname c-test-install c-tests header install
 all c-libraries: c-soname
 test: c-tests
 lint: c-lint
 format: header
 bench: c-bench
+test-install: c-test-install
 
 # Built apart from the command, so that none of its features is compiled in.
 c-libraries:
-	cargo build --release --package zoolet-c $(if $(HTTP),--features zoolet/http)
+	cargo build --profile library --package zoolet-c $(if $(HTTP),--features zoolet/http)
 
 install: c-libraries release build/libzoolet.a
 	install -d "$(DESTDIR)$(PREFIX)/bin" "$(DESTDIR)$(PREFIX)/include/zoolet" \
@@ -40,7 +43,7 @@ install: c-libraries release build/libzoolet.a
 	install -m 644 include/zoolet.h include/zoolet.hpp "$(DESTDIR)$(PREFIX)/include"
 	install -m 644 include/zoolet/*.hpp "$(DESTDIR)$(PREFIX)/include/zoolet"
 	install -m 644 build/libzoolet.a "$(DESTDIR)$(LIBDIR)"
-	install -s "--strip-program=$(STRIP)" target/release/libzoolet.so \
+	install -s "--strip-program=$(STRIP)" $(C_BUILT)/libzoolet.so \
 		"$(DESTDIR)$(LIBDIR)/$(SONAME).$(C_VERSION)"
 	ln -sf $(SONAME).$(C_VERSION) "$(DESTDIR)$(LIBDIR)/$(SONAME)"
 	ln -sf $(SONAME) "$(DESTDIR)$(LIBDIR)/libzoolet.so"
@@ -54,7 +57,7 @@ install: c-libraries release build/libzoolet.a
 build/libzoolet.a: bindings/c/symbols.txt $(if $(filter install,$(MAKECMDGOALS)),c-libraries,all)
 	@mkdir -p $(@D)
 	$(LD) -r --gc-sections --force-group-allocation -o build/zoolet.o \
-		$$(sed 's/^/-u /' bindings/c/symbols.txt) target/release/libzoolet.a
+		$$(sed 's/^/-u /' bindings/c/symbols.txt) $(C_BUILT)/libzoolet.a
 	$(OBJCOPY) --strip-unneeded --remove-section=.llvmbc --remove-section=.llvmcmd \
 		--keep-global-symbols=bindings/c/symbols.txt build/zoolet.o
 	rm -f $@
@@ -71,13 +74,23 @@ header: $(CBINDGEN)
 
 c-tests: $(C_TESTS) build/tests/c/operations-1.0 build/examples/notes build/examples/notes-static
 
+# The tests of an installation, on the library as it is really installed.
+c-test-install: build/venv/ready
+	ZOOLET_FULL_INSTALL=1 $(VENV)/pytest tests/c/test_install.py
+	$(STRIP) -o build/stripped.so target/library/libzoolet.so
+	test "$$(wc -c < build/stripped.so)" -lt 5000000
+
 c-bench: $(addprefix build/benches/native/,zoolet zoolet-cpp zookeeper)
-	cargo build --release --package zoolet-c --example native-bench
+	cargo build --profile library --package zoolet-c --example native-bench
+
+build/benches/native/zoolet build/benches/native/zoolet-cpp: c-libraries
+build/benches/native/%: C_LINK = -pthread -Ltarget/library -lzoolet "-Wl,-rpath,$(CURDIR)/target/library"
 
 # Cargo names the file without the version that programs look for.
 c-soname:
-	@mkdir -p target/release
+	@mkdir -p target/release target/library
 	ln -sf libzoolet.so target/release/$(SONAME)
+	ln -sf libzoolet.so target/library/$(SONAME)
 
 build/tests/%: CFLAGS = -g -fsanitize=address,undefined -fno-sanitize-recover=all
 build/tests/%: CXXFLAGS = $(CFLAGS)

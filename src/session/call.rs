@@ -140,7 +140,7 @@ impl<T> Call<T> {
     /// still happen after that.
     #[inline]
     pub fn wait_timeout(mut self, timeout: Duration) -> Result<T> {
-        self.wait_for(timeout).unwrap_or_else(|| Err(timed_out(timeout)))
+        self.wait_for(timeout).unwrap_or_else(|| Err(timed_out(timeout, self.goes_on())))
     }
 
     /// The result, if it comes within `timeout`; if not, the call can be waited for again.
@@ -165,7 +165,8 @@ impl<T> Call<T> {
     where
         T: Send + 'static,
     {
-        self.or_after(timeout, move || timed_out(timeout))
+        let goes_on = self.goes_on();
+        self.or_after(timeout, move || timed_out(timeout, goes_on))
     }
 
     pub(crate) fn or_after(
@@ -200,6 +201,11 @@ impl<T> Call<T> {
         )
     }
 
+    /// Whether it is with the ensemble, and goes on whatever the caller does.
+    fn goes_on(&self) -> bool {
+        matches!(self.0, Progress::Pending(..))
+    }
+
     /// Has `undo` called if this is dropped, or times out, while it is under way.
     pub(super) fn undone_by(mut self, undo: impl FnOnce() + Send + 'static) -> Self {
         if let Progress::Pending(_, extras) = &mut self.0 {
@@ -229,8 +235,9 @@ impl<T> Call<T> {
 }
 
 #[cold]
-fn timed_out(timeout: Duration) -> Error {
-    let message = format!("no result in {timeout:?}; if it was a write, that may yet happen");
+fn timed_out(timeout: Duration, goes_on: bool) -> Error {
+    let sequel = if goes_on { "; if it was a write, that may yet happen" } else { "" };
+    let message = format!("no result in {timeout:?}{sequel}");
     Error::new(ErrorCode::OperationTimeout, message)
 }
 

@@ -6,9 +6,9 @@ use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Weak};
 
-use parking_lot::{Mutex, ReentrantMutex};
+use parking_lot::{Mutex, ReentrantMutex, ReentrantMutexGuard};
 
-use super::dispatch::{Dispatcher, Job, shielded};
+use super::dispatch::{Dispatcher, Job, is_in_callback, shielded};
 use crate::model::Result;
 
 /// What a queued job holds beyond its events, roughly.
@@ -18,6 +18,7 @@ type Code<E> = Box<dyn FnMut(E) + Send>;
 
 pub(crate) struct Callback<E> {
     dispatcher: Dispatcher,
+    this: Weak<Self>,
     roster: Weak<Roster>,
     key: Key,
     /// Among its dispatcher's.
@@ -38,10 +39,10 @@ trait Cancel: Send + Sync {
 pub struct Listener(Arc<dyn Cancel>);
 
 impl Listener {
-    /// Once this returns, the callback is not running and has been dropped. From within the callback
-    /// itself it returns at once, and the callback is dropped when it ends.
+    /// Once this returns, the callback is not running and has been dropped. From within any
+    /// callback it returns at once, and one that is running is dropped when it ends.
     pub fn cancel(&self) {
-        self.0.retire(true);
+        self.0.retire(!is_in_callback());
     }
 
     pub(super) fn dismiss(&self) {
@@ -69,7 +70,8 @@ impl Roster {
         let mut queue = dispatcher.ready()?;
         let (count, listed) = &mut *self.0.lock();
         *count += 1;
-        let callback = Arc::new(Callback {
+        let callback = Arc::new_cyclic(|this| Callback {
+            this: this.clone(),
             dispatcher: dispatcher.clone(),
             roster: Arc::downgrade(self),
             key: (owner, *count),
@@ -93,7 +95,7 @@ impl Roster {
                 settled.push(dispatcher);
             }
         }
-        listed.iter().for_each(|callback| callback.retire(true));
+        listed.iter().for_each(|callback| callback.retire(!is_in_callback()));
     }
 }
 
@@ -126,7 +128,7 @@ impl<E: 'static> Callback<E> {
 
     /// Has it dropped after what is queued.
     pub fn end(self: &Arc<Self>) {
-        self.queue(0, |callback| callback.retire(false));
+        self.queue(0, |callback| callback.drop_code(callback.code.try_lock()));
     }
 
     /// Call only from a queued job.
@@ -137,7 +139,19 @@ impl<E: 'static> Callback<E> {
             shielded(|| held.borrow_mut().iter_mut().zip([event]).for_each(|(code, e)| code(e)));
         }
         if self.is_cancelled() {
-            self.retire(false);
+            self.drop_code(Some(held));
+        }
+    }
+
+    /// Without the lock, or while it runs on this very thread, that is left to whoever has it.
+    fn drop_code(&self, held: Option<ReentrantMutexGuard<'_, RefCell<Option<Code<E>>>>>) {
+        self.is_cancelled.store(true, Ordering::Release);
+        let code = held.as_ref().and_then(|held| held.try_borrow_mut().ok()?.take());
+        if code.is_some() {
+            shielded(|| drop(code));
+            let listed = self.roster.upgrade().map(|roster| roster.0.lock().1.remove(&self.key));
+            let queued = self.dispatcher.queue().listeners.try_remove(self.place);
+            drop((listed, queued));
         }
     }
 }
@@ -146,13 +160,11 @@ impl<E: 'static> Cancel for Callback<E> {
     fn retire(&self, waits: bool) {
         self.is_cancelled.store(true, Ordering::Release);
         let held = if waits { Some(self.code.lock()) } else { self.code.try_lock() };
-        let code = held.as_ref().and_then(|held| held.try_borrow_mut().ok()?.take());
-        if code.is_some() {
-            shielded(|| drop(code));
-            let listed = self.roster.upgrade().map(|roster| roster.0.lock().1.remove(&self.key));
-            let queued = self.dispatcher.queue().listeners.try_remove(self.place);
-            drop((listed, queued));
+        if held.is_none() {
+            // It may be running, and have looked for the last time just before this.
+            self.this.upgrade().inspect(Self::end);
         }
+        self.drop_code(held);
     }
 
     fn dispatcher(&self) -> &Dispatcher {

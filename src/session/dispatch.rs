@@ -1,6 +1,7 @@
 //! The queue between the engine and the program's callbacks. The engine only ever appends to it, so
 //! no callback, however slow, can hold up replication.
 
+use std::cell::Cell;
 use std::collections::VecDeque;
 use std::io::{Read, Write};
 use std::os::fd::{AsFd, BorrowedFd};
@@ -25,6 +26,16 @@ use crate::runtime::{sys, system_error};
 const QUEUE_BYTES: usize = 64 << 20;
 /// How long closing waits for events that are already queued to be delivered.
 const CLOSING_PATIENCE: Duration = Duration::from_secs(1);
+
+thread_local! {
+    /// Whether this thread is running callbacks, of any dispatcher.
+    static IS_IN_CALLBACK: Cell<bool> = const { Cell::new(false) };
+}
+
+/// A callback never waits long for another, which may be waiting for it.
+pub(super) fn is_in_callback() -> bool {
+    IS_IN_CALLBACK.get()
+}
 
 pub(super) enum Job {
     Deliver { weight: usize, run: Box<dyn FnOnce() + Send> },
@@ -153,16 +164,16 @@ impl Dispatcher {
         if self.is_hosted_here() {
             self.run_pending();
         } else {
-            self.await_queued(Duration::MAX);
+            self.await_queued(if is_in_callback() { CLOSING_PATIENCE } else { Duration::MAX });
         }
     }
 
     /// Runs what is left, completes unfinished submissions with [`ErrorCode::Cancelled`] and drops all
-    /// callbacks. From within one it returns at once, and this happens afterwards.
+    /// callbacks. From within any callback it returns at once, and this happens afterwards.
     pub fn close(&self) {
         self.inner().shut();
         let (mut queue, own) = (self.queue(), thread::current().id());
-        while queue.runner != Some(own) {
+        while queue.runner.is_none() || !is_in_callback() {
             self.inner().progressed.wait_while(&mut queue, |queue| queue.runner.is_some());
             if queue.jobs.is_empty() && queue.tasks.is_empty() && queue.listeners.is_empty() {
                 let thread = queue.thread.take().filter(|thread| thread.thread().id() != own);
@@ -182,6 +193,11 @@ impl Dispatcher {
         if !self.is_hosted_here() {
             self.await_queued(CLOSING_PATIENCE);
         }
+    }
+
+    /// As [`Dispatcher::flush`], but a loop on another thread, which may have ended, gets only a second.
+    pub fn catch_up(&self) {
+        if self.inner().is_manual && !self.is_hosted_here() { self.settle() } else { self.flush() }
     }
 
     fn await_queued(&self, patience: Duration) {
@@ -270,6 +286,7 @@ impl Inner {
         }
         queue.runner = Some(thread::current().id());
         queue.host = queue.runner;
+        let was_in_callback = IS_IN_CALLBACK.replace(true);
         let (due, mut done) = (queue.jobs.len(), 0);
         while (done < due || queue.is_closed)
             && let Some(job) = queue.jobs.pop_front()
@@ -294,6 +311,7 @@ impl Inner {
         }
         self.ring(&mut queue);
         queue.runner = None;
+        IS_IN_CALLBACK.set(was_in_callback);
         self.progressed.notify_all();
         done
     }

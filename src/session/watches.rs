@@ -93,8 +93,8 @@ pub struct Watch {
 }
 
 impl Watch {
-    /// Once this returns, the callback is not running and has been dropped. From within the callback
-    /// itself it returns at once, and the callback is dropped when it ends.
+    /// Once this returns, the callback is not running and has been dropped. From within any
+    /// callback it returns at once, and one that is running is dropped when it ends.
     pub fn cancel(&self) {
         self.core.forget_watch(self.id, &self.path);
         self.outlet.cancel();

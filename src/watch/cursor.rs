@@ -80,12 +80,6 @@ impl Cursor {
             // Nothing was missed before this one transaction. A quiet feed that asked from its
             // last page instead might find that the history no longer reaches so far.
             self.note_pushed_through(Zxid(page.through.0.saturating_sub(1)));
-            // It has all before this page, however long ago its own last change was.
-            let through = Zxid(page.through.0 - u64::from(!page.changes.is_empty()));
-            match is_listing {
-                true => self.held_through = through,
-                false => self.step = FeedStep::After(through),
-            }
             self.is_pushed = false;
             return Push::Refuse;
         }

@@ -231,9 +231,15 @@ impl Context {
             linked.into_iter().filter(|&id| !self.counts(id)).map(|id| id.0).collect();
         let (count, out_of_reach) =
             (voters.len(), out_of_reach.iter().map(|id| id.0).collect::<Vec<_>>());
-        let text = format!(
-            "of {count} voters, {out_of_reach:?} are out of reach and {forgetful:?} have no vote, being new or having lost data"
-        );
+        let troubles = [
+            (&out_of_reach, "are out of reach"),
+            (&forgetful, "have no vote, being new or having lost data"),
+        ];
+        let troubles = troubles.into_iter().filter(|(ids, _)| !ids.is_empty());
+        let troubles: Vec<_> = troubles.map(|(ids, what)| format!("{ids:?} {what}")).collect();
+        let troubles =
+            if troubles.is_empty() { "all are in reach".into() } else { troubles.join(" and ") };
+        let text = format!("of {count} voters, {troubles}");
         if 2 * forgetful.len() >= count {
             text + "; if a majority's data is gone, see `zoolet recover --help`"
         } else {

@@ -162,5 +162,5 @@ fn calls_that_pile_up_unanswered_are_refused() {
     cluster.close(2);
     let mut calls = (0..300).map(|_| zk.set("/", vec![0; 1_000_000]).wait_for(Duration::ZERO));
     assert_eq!(calls.by_ref().take_while(Option::is_none).count(), 269);
-    assert_eq!(calls.next().flatten().unwrap().unwrap_err().code(), ErrorCode::QuotaExceeded);
+    assert_eq!(calls.next().flatten().unwrap().unwrap_err().code(), ErrorCode::Throttled);
 }

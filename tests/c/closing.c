@@ -55,6 +55,28 @@ static void it_completes_every_kind_of_waiter(void) {
     for (int round = 0; round < 20; round++) close_amid_waiters(round & 1, round & 2);
 }
 
+static void *run_once(void *loop) {
+    OK(zoolet_dispatcher_run_pending(loop));
+    return NULL;
+}
+
+static void it_returns_when_the_loop_has_gone(void) {
+    zoolet_server *server = open_server();
+    zoolet_dispatcher *loop;
+    struct tally read = {0};
+    pthread_t thread;
+    OK(zoolet_dispatcher_manual(&loop));
+    OK(zoolet_server_use_dispatcher(server, loop));
+    zoolet_session *zk = open_session(server);
+    CHECK(pthread_create(&thread, NULL, run_once, loop) == 0 && pthread_join(thread, NULL) == 0);
+    OK(zoolet_session_get(zk, "/", TALLY(read, ), NULL));
+    zoolet_session_free(zk);
+    zoolet_server_free(server);
+    CHECK(read.calls == 0);
+    zoolet_dispatcher_free(loop);
+    CHECK(read.calls == 1 && read.destroyed);
+}
+
 /* For longer than closing waits for a loop. */
 static void dawdle(void *user_data, zoolet_result *result) {
     usleep(1500000);
@@ -73,6 +95,7 @@ static void it_outwaits_a_slow_completion(void) {
 
 int main(int argc, char **argv) {
     CASE(it_completes_every_kind_of_waiter);
+    CASE(it_returns_when_the_loop_has_gone);
     CASE(it_outwaits_a_slow_completion);
     return 2;
 }

@@ -143,3 +143,23 @@ fn a_submission_completes_even_if_the_programs_step_panics() {
     zk.dispatcher().submit(update, done).unwrap();
     assert_eq!(next(&results).unwrap_err().code(), zoolet::ErrorCode::SystemError);
 }
+
+#[test]
+fn callbacks_on_two_dispatchers_may_close_each_others_sessions() {
+    let (at, (note, notes)) = (Venue::remote(), recorder());
+    let (sessions, both) =
+        ([at.session(), at.session()], std::sync::Arc::new(std::sync::Barrier::new(2)));
+    for zk in &sessions {
+        let (sessions, both, mut note) = (sessions.clone(), both.clone(), note.clone());
+        let shut_down = move |_| {
+            both.wait();
+            sessions.iter().for_each(zoolet::Session::close);
+            note(());
+        };
+        zk.watch(&at.root, shut_down).get();
+    }
+    at.session().set(&at.root, "").get();
+    drop(note);
+    assert_eq!([next(&notes), next(&notes)], [(); 2]);
+    until(|| notes.try_recv() == Err(Disconnected));
+}

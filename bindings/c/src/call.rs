@@ -212,6 +212,20 @@ impl Completion {
         start: impl FnOnce() -> Call<T>,
         convert: impl FnOnce(T) -> Answer + Send + 'static,
     ) -> Result<()> {
+        let mut start = Some(start);
+        let start = &mut || start.take().expect("an operation starts once")();
+        self.submit_erased(dispatcher, timeout, start, Box::new(convert))
+    }
+
+    /// One copy for each type of result, and not for each operation.
+    #[inline(never)]
+    fn submit_erased<T: Send + 'static>(
+        self,
+        dispatcher: &Dispatcher,
+        timeout: Option<Duration>,
+        start: &mut dyn FnMut() -> Call<T>,
+        convert: Box<dyn FnOnce(T) -> Answer + Send>,
+    ) -> Result<()> {
         let Self { done, user_data, submission } = self;
         let mut awaited: Option<Arc<OnceLock<_>>> = None;
         let start = || {

@@ -32,7 +32,7 @@ impl zoolet_session {
     fn close(&self) {
         self.zk.close();
         // The completions that closing has failed, whose `user_data` the program may free next.
-        self.zk.dispatcher().flush();
+        self.zk.dispatcher().catch_up();
     }
 }
 
@@ -187,8 +187,9 @@ pub unsafe extern "C" fn zoolet_session_end(
 }
 
 /// Ends the session, and blocks until its watches are cancelled and the completions due on this
-/// handle's dispatcher have run; from a callback, those follow it. The handle stays valid. Any
-/// thread, any number of times.
+/// handle's dispatcher have run; from a callback, those follow it. A manual dispatcher that another
+/// thread runs gets a second for that, and keeps what is left. The handle stays valid. Any thread,
+/// any number of times.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn zoolet_session_close(session: *const zoolet_session) -> zoolet_status {
     // SAFETY: the conventions.
