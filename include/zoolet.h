@@ -738,6 +738,15 @@ zoolet_status zoolet_server_expire_session(const struct zoolet_server *server, u
 // Writes that only the lost servers held are gone, even if acknowledged. Blocks. Any thread.
 zoolet_status zoolet_server_recover(const struct zoolet_config *config, uint64_t *zxid);
 
+// Makes the directory of `config`, a new ensemble's first server, with the state at `*zxid`.
+// `source` is a backup, or a stopped server's directory, which is taken back `to` a zxid in its
+// journal unless that is 0. All sessions end, with their ephemeral znodes. The other members must
+// start empty and with "join". Blocks. Any thread.
+zoolet_status zoolet_server_restore(const struct zoolet_config *config,
+                                    const char *source,
+                                    uint64_t to,
+                                    uint64_t *zxid);
+
 // Closes its sessions, its ports and its directory. Waiting operations fail. Once it returns no
 // watch is called, nor any completion, except on a dispatcher of the program's. The handle stays
 // valid. Any thread, even a callback's, any number of times.
@@ -895,6 +904,15 @@ zoolet_status zoolet_session_walk(const struct zoolet_session *session,
 // Makes the reads that follow see every write that any client had completed. Any thread.
 zoolet_status zoolet_session_sync(const struct zoolet_session *session,
                                   const struct zoolet_how *how);
+
+// Saves the whole tree to `file`, verified and owner-only, for `zoolet_server_restore`. Gives the
+// `zxid` of the state in it, which a completion finds in `number`. Writes go on meanwhile. It
+// replaces an earlier backup, but no other kind of file. A remote session must be the super
+// user's, and with Zoolet. Any thread.
+zoolet_status zoolet_session_backup(const struct zoolet_session *session,
+                                    const char *file,
+                                    const struct zoolet_how *how,
+                                    uint64_t *zxid);
 
 // # Writes
 //

@@ -69,6 +69,11 @@ struct Server : detail::Handle<zoolet_server, zoolet_server_free> {
     static std::uint64_t recover(const Config &config) {
         return detail::make<std::uint64_t>(zoolet_server_recover, config.native());
     }
+    // From a backup or a stopped server's directory: see zoolet_server_restore. Gives its zxid.
+    static std::uint64_t restore(const Config &config, const Text &source, std::uint64_t to = 0) {
+        return detail::make<std::uint64_t>(zoolet_server_restore, config.native(), source.c_str(),
+                                           to);
+    }
 
     // -> Session. A `session_timeout` of zero is the default.
     template <class How = Block>

@@ -184,6 +184,9 @@ struct Found {
 inline void extract(zoolet_result *, std::monostate &) {}
 inline void extract(zoolet_result *from, Stat &out) { out = from->stat; }
 inline void extract(zoolet_result *from, std::int64_t &out) { out = from->number; }
+inline void extract(zoolet_result *from, std::uint64_t &out) {
+    out = static_cast<std::uint64_t>(from->number);
+}
 inline void extract(zoolet_result *from, Found &out) { out = {from->found, from->stat}; }
 inline void extract(zoolet_result *from, zoolet_result *&out) { out = zoolet_result_keep(from); }
 inline void extract(zoolet_result *from, zoolet_held *&out) { out = zoolet_result_take_held(from); }

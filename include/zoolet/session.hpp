@@ -146,6 +146,11 @@ public:
     template <class How = Block> auto sync(How how = {}) const {
         return detail::call_only(std::move(how), zoolet_session_sync, native());
     }
+    // -> the zxid of the state that is saved. See zoolet_session_backup.
+    template <class How = Block> auto backup(const Text &file, How how = {}) const {
+        return detail::call_for<std::uint64_t>(std::move(how), zoolet_session_backup, native(),
+                                               file.c_str());
+    }
 
     // Writes.
 

@@ -31,6 +31,13 @@ def _recover(config: _native.Config, settings: Mapping[str, object] | None) -> i
         return _native.Server.recover(keeper, config.amended(None, as_pairs(settings)))
 
 
+def _restore(
+    config: _native.Config, settings: Mapping[str, object] | None, source: StrPath, to: int | None
+) -> int:
+    with Keeper() as keeper:
+        return _native.Server.restore(keeper, config.amended(None, as_pairs(settings)), source, to)
+
+
 class _BaseServer:
     _opened: _native.Server | None = None
 
@@ -162,6 +169,36 @@ class Server(_BaseServer):
     def recover_from_config(file: StrPath, *, settings: Mapping[str, object] | None = None) -> int:
         """As recover, for the server that a zoo.cfg describes."""
         return _recover(_native.Config.from_file(file), settings)
+
+    @staticmethod
+    def restore(
+        directory: StrPath,
+        *,
+        source: StrPath,
+        to: int | None = None,
+        id: int | None = None,
+        members: Mapping[int, str] | None = None,
+        secret: str | bytes | None = None,
+        settings: Mapping[str, object] | None = None,
+    ) -> int:
+        """Makes the directory of a new ensemble's first server, and returns the zxid of its state.
+
+        The source is a file from Session.backup, or a stopped server's directory, which can be
+        taken back to any zxid in its journal. All sessions end, with their ephemeral znodes. The
+        other members must start empty and with the setting join. The rest is as for Server().
+        """
+        return _restore(_native.Config(directory, id, members, secret), settings, source, to)
+
+    @staticmethod
+    def restore_from_config(
+        file: StrPath,
+        *,
+        source: StrPath,
+        to: int | None = None,
+        settings: Mapping[str, object] | None = None,
+    ) -> int:
+        """As restore, for the server that a zoo.cfg describes."""
+        return _restore(_native.Config.from_file(file), settings, source, to)
 
     def session(
         self, timeout: float = 10.0, *, wait: float = 10.0, default_acl: _Acl | None = None

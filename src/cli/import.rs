@@ -71,7 +71,11 @@ pub fn run(options: &Options) -> Outcome {
         }
         Err(error) => return Err(format!("{error}\nNothing was imported.").into()),
     }
-    let id = config.check()?.id;
+    say_how_to_start(&config)
+}
+
+pub fn say_how_to_start(new_server: &Config) -> Outcome {
+    let id = new_server.check()?.id;
     print(&format!("Start server {id} on it, and any others on empty directories with join=true."));
     Ok(())
 }

@@ -37,20 +37,22 @@ Examples:
 
 /// ZooKeeper as a library, and as this one program.
 #[derive(Parser)]
-#[command(name = "zoolet", version, after_help = format!("{FIRST_STEPS}\n\n{}", client::EXIT_CODES))]
+#[command(name = "zoolet", version, max_term_width = 104, after_help = format!("{FIRST_STEPS}\n\n{}", client::EXIT_CODES))]
 struct Arguments {
     #[command(subcommand)]
     command: Command,
 }
 
+// Deferred, so that `serve` does not spend its start and its memory on the others' options.
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
     /// Run one server in the foreground, until SIGTERM or Ctrl-C
     Serve(serve::Options),
     /// Run a whole ensemble on this machine, for development
     Dev(dev::Options),
     #[command(flatten)]
-    Client(client::Remote),
+    Client(client::Command<client::Connection>),
     /// Type commands in one session, with history and completion
     Shell(client::shell::Options),
     /// Make a new server's directory from a backup, or from a stopped server's as of a zxid
@@ -77,7 +79,7 @@ fn main() -> ExitCode {
     let outcome = match Arguments::parse().command {
         Command::Serve(options) => serve::run(&options),
         Command::Dev(options) => dev::run(&options),
-        Command::Client(command) => return command.run(),
+        Command::Client(command) => return client::run(&command),
         Command::Shell(options) => return client::shell::run(&options),
         Command::Restore(options) => restore::run(&options),
         Command::HashPassword(options) => client::hash_password(&options),

@@ -51,7 +51,5 @@ pub fn run(Options { source, new_server, to, log_dir }: &Options) -> Outcome {
     };
     print(&format!("Restored {}.", describe_state(&state)));
     print(&format!("Sessions ended, with their ephemeral znodes: {}.", state.sessions));
-    let id = config.check()?.id;
-    print(&format!("Start server {id} on it, and any others on empty directories with join=true."));
-    Ok(())
+    crate::import::say_how_to_start(&config)
 }

@@ -78,7 +78,7 @@ fn is_replaceable(path: &Path) -> io::Result<bool> {
     match path.symlink_metadata() {
         Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok(true),
         Ok(found) if !found.is_file() => return Ok(false),
-        found => drop(found?),
+        found => _ = found?,
     }
     let mut start = Vec::new();
     File::open(path)?.take(MAGIC.len() as u64).read_to_end(&mut start)?;

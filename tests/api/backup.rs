@@ -15,6 +15,8 @@ use zoolet::{
     SessionState, Zxid, model,
 };
 
+use crate::proxy::{Mode, Proxy};
+
 const SUPER: (&str, &str) =
     ("DigestAuthenticationProvider.superDigest", "super:D/InIHSb7yEEbrWz8b9l71RjZJU=");
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -228,4 +230,63 @@ fn a_backup_that_fails_changes_no_file() {
     assert_eq!(code(&local, &file), ErrorCode::DataInconsistency);
     assert_eq!(names(scratch.path()), ["backup"]);
     assert!(fs::read(&file).unwrap() == earlier);
+}
+
+#[test]
+fn a_stalled_backup_holds_up_no_write_and_starts_again_on_a_new_connection() {
+    let scratch = tempfile::tempdir().unwrap();
+    let file = scratch.path().join("backup");
+    let config = Config::in_memory().listen("127.0.0.1:0").with(SUPER.0, SUPER.1);
+    let server = Server::start(&config).unwrap();
+    let (local, proxy) =
+        (server.session().unwrap(), Proxy::to(&[server.client_address().unwrap()]));
+    fill(&local, 10_000);
+    let remote = as_super(&proxy.hosts);
+    let has_begun =
+        |name: &String| fs::metadata(scratch.path().join(name)).is_ok_and(|f| f.len() > 0);
+    // A busy machine may let one run to its end before the relay is frozen.
+    let was_restarted = (0..10).any(|_| {
+        let mut call = remote.backup(&file);
+        let early = call.wait_for(Duration::ZERO);
+        while !names(scratch.path()).iter().any(has_begun) {}
+        proxy.set(Mode::Frozen);
+        let meanwhile = local.set("/n0", "meanwhile").wait().unwrap().mzxid;
+        proxy.cut(Mode::Open);
+        let zxid = early.unwrap_or_else(|| call.wait()).unwrap();
+        let found = zoolet::replica::check_backup(&file, || true).unwrap();
+        assert_eq!((found.zxid, found.znodes), (zxid, 10_004));
+        fs::remove_file(&file).unwrap();
+        zxid >= meanwhile
+    });
+    assert!(was_restarted);
+}
+
+#[test]
+fn going_back_starts_from_a_sound_snapshot_and_stops_at_what_was_purged() {
+    let scratch = tempfile::tempdir().unwrap();
+    let (old, new) = (scratch.path().join("old"), |name| Config::new(scratch.path().join(name)));
+    let snapshots = || {
+        let mut all = names(&old);
+        all.retain(|name| name.starts_with("snapshot-") && !name.contains('.'));
+        all.sort();
+        all
+    };
+    let (mut written, mut seen) = (Vec::new(), std::collections::BTreeSet::new());
+    // Each start begins a segment, which is what purging removes.
+    while seen.len() < 4 {
+        let server = Server::start(&Config::new(&old).with("snapSizeLimitInKb", 16)).unwrap();
+        let zk = server.session().unwrap();
+        zk.ensure_path("/a").wait().unwrap();
+        written.extend((0..20).map(|_| zk.set("/a", [0; 1000]).wait().unwrap()));
+        server.close();
+        seen.extend(snapshots());
+    }
+    let purged = Server::restore(&new("purged"), &old, Some(written[0].mzxid)).unwrap_err();
+    assert!(purged.to_string().contains("it reaches from"), "{purged}");
+
+    fs::write(old.join(snapshots().last().unwrap()), "damaged").unwrap();
+    let wanted = written[written.len() - 1];
+    Server::restore(&new("new"), &old, Some(wanted.mzxid)).unwrap();
+    let server = Server::start(&new("new")).unwrap();
+    assert_eq!(server.session().unwrap().exists("/a").wait().unwrap(), Some(wanted));
 }

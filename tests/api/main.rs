@@ -5,6 +5,8 @@ mod ensembles;
 mod harness;
 mod lifecycle;
 mod operations;
+#[path = "../support/proxy.rs"]
+mod proxy;
 mod repair;
 mod verify;
 mod watches;

@@ -162,9 +162,35 @@ static void members_leave_and_join(void) {
     zoolet_server_state_free(state);
 }
 
+static void a_backup_is_restored(void) {
+    zoolet_server *server = open_server();
+    zoolet_session *zk = open_session(server);
+    zoolet_config *config;
+    uint64_t saved = 0, restored = 0;
+    OK(zoolet_session_ensure_path(zk, "/before", NULL));
+    OK(zoolet_session_backup(zk, "backup", NULL, &saved));
+    OK(zoolet_session_ensure_path(zk, "/after", NULL));
+    FAILS(zoolet_session_backup(zk, "no/such", NULL, NULL), ZOOLET_STORAGE, "no/such");
+    zoolet_session_free(zk);
+    zoolet_server_free(server);
+
+    OK(zoolet_config_new("new", &config));
+    FAILS(zoolet_server_restore(config, "backup", 1, NULL), ZOOLET_BAD_ARGUMENTS, "only the state");
+    OK(zoolet_server_restore(config, "backup", 0, &restored));
+    CHECK(saved != 0 && restored == saved);
+    OK(zoolet_server_open(config, &server));
+    zk = open_session(server);
+    OK(zoolet_session_get(zk, "/before", NULL, NULL));
+    FAILS(zoolet_session_get(zk, "/after", NULL, NULL), ZOOLET_NO_NODE, "/after");
+    zoolet_session_free(zk);
+    zoolet_server_free(server);
+    zoolet_config_free(config);
+}
+
 int main(int argc, char **argv) {
     CASE(a_directory_is_locked_logged_and_recovered);
     CASE(a_session_outlives_its_servers);
     CASE(members_leave_and_join);
+    CASE(a_backup_is_restored);
     return 2;
 }

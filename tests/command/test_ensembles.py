@@ -4,7 +4,9 @@ import json
 import re
 import shutil
 import socket
+import subprocess
 
+from benches.ensemble import free_port
 from tests.ensemble.support import Background, Cluster, fill, until
 
 from .support import SUPER, Zoolet, dev
@@ -97,8 +99,7 @@ def test_an_ensemble_is_replaced_from_a_backup_taken_under_load(tmp_path):
                 member.kill()
             for member in cluster.members:
                 shutil.rmtree(member.data)
-                joins = {} if member is first else {"join": "true"}
-                member.configure(cluster.members, cluster.settings | joins)
+                member.configure(cluster.members, cluster.settings | {"join": "true"})
             state = "{znodes} znodes at zxid {zxid}, with digest {digest}".format(**saved)
             assert state in zoolet("restore", old, tmp_path / "new", "--to", saved["zxid"])
             assert state in zoolet("restore", file, first.data)
@@ -121,3 +122,38 @@ def test_a_damaged_backup_is_refused_by_offset_and_a_pipe_is_read(ours, tmp_path
     assert "at offset" in ours.fails(1, "backup", "--check", file)
     assert "cut short" in ours.fails(1, "restore", file, tmp_path / "new")
     assert not (tmp_path / "new").exists()
+
+
+def test_tls_and_sasl_come_from_a_settings_file(tmp_path):
+    key, certificate, port = tmp_path / "key.pem", tmp_path / "certificate.pem", free_port()
+    request = ["openssl", "req", "-x509", "-newkey", "ed25519", "-nodes", "-subj", "/CN=server"]
+    request += ["-addext", "subjectAltName=IP:127.0.0.1", "-addext", "basicConstraints=CA:FALSE"]
+    subprocess.run([*request, "-keyout", key, "-out", certificate], check=True, capture_output=True)
+    key.write_text(key.read_text() + certificate.read_text())
+    (tmp_path / "jaas.conf").write_text(
+        "Server { org.apache.zookeeper.server.auth.DigestLoginModule required "
+        'user_bob="a, b" user_root="c"; };'
+    )
+    secured = {
+        "secureClientPort": port,
+        "secureClientPortAddress": "127.0.0.1",
+        "ssl.keyStore.location": key,
+        "ssl.clientAuth": "none",
+        "java.security.auth.login.config": tmp_path / "jaas.conf",
+        "sessionRequireClientSASLAuth": "true",
+        "superUser": "root",
+    }
+    settings = tmp_path / "settings"
+    settings.write_text(
+        f"client.secure=true\nssl.trustStore.location={certificate}\n"
+        "sasl.user=bob\nsasl.password=a, b\n"
+    )
+    with Cluster(1, secured) as cluster:
+        Zoolet(cluster.addresses()).fails(7, "ls")
+        bob = Zoolet(f"127.0.0.1:{port}", ZOOLET_SETTINGS=str(settings))
+        bob("load", "-", stdin=b'{"path": "/a", "acl": ["auth::r"]}\n{"path": "/a/b"}')
+        assert (bob("acl", "/a"), bob("ls", "/a")) == ("sasl:bob:r\n", "b\n")
+        assert "plain client port" in bob("status", status=4)
+        bob.fails(7, "backup", tmp_path / "backup")
+        bob.fails(7, "ls", "--with", "sasl.password=wrong")
+        bob("backup", tmp_path / "backup", "--with", "sasl.user=root", "--with", "sasl.password=c")

@@ -247,6 +247,20 @@ static void an_ensemble_fails_and_changes() {
     until([&] { return zk.state() == ZOOLET_STATE_EXPIRED; });
 }
 
+static void a_backup_is_restored() {
+    Server old(Config("old"));
+    Session zk = old.session();
+    zk.create("/a", "1");
+    std::uint64_t first = zk.backup("backup");
+    std::uint64_t changed = zk.set("/a", "2").mzxid;
+    CHECK(first < changed && zk.backup("backup", future).get() == changed);
+    old.close();
+    CHECK(Server::restore(Config("new"), "backup") == changed);
+    CHECK(Server::restore(Config("earlier"), "old", first) == first);
+    Server restored(Config("new")), earlier(Config("earlier"));
+    CHECK(restored.session().get("/a").data() == "2" && earlier.session().get("/a").data() == "1");
+}
+
 int main(int argc, char **argv) {
     CASE(operations_block);
     CASE(operations_give_futures);
@@ -257,5 +271,6 @@ int main(int argc, char **argv) {
     CASE(the_longest_timeout_is_not_the_shortest);
     CASE(a_chain_of_settings_can_be_kept);
     CASE(an_ensemble_fails_and_changes);
+    CASE(a_backup_is_restored);
     return 2;
 }

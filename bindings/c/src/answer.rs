@@ -4,7 +4,7 @@ use std::any::Any;
 use std::ffi::c_char;
 
 use zoolet::recipes::Participant;
-use zoolet::{Acl, Error, Event, OpResult, ReadResult, Result, Stat, Value};
+use zoolet::{Acl, Error, Event, OpResult, ReadResult, Result, Stat, Value, Zxid};
 
 use crate::acl::zoolet_acl;
 use crate::ffi::{self, Texts};
@@ -113,6 +113,14 @@ impl From<()> for Answer {
     #[inline(always)]
     fn from((): ()) -> Self {
         Self::new()
+    }
+}
+
+impl From<Zxid> for Answer {
+    fn from(zxid: Zxid) -> Self {
+        let mut this = Self::new();
+        this.view.number = zxid.0.cast_signed();
+        this
     }
 }
 

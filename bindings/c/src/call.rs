@@ -90,6 +90,13 @@ impl Outputs for *mut i64 {
     }
 }
 
+impl Outputs for *mut u64 {
+    unsafe fn fill(self, answer: impl FnOnce() -> Answer) {
+        // SAFETY: the caller's promise.
+        unsafe { Out::optional(self) }.put(answer().into_plain().number.cast_unsigned());
+    }
+}
+
 impl Outputs for (*mut bool, *mut zoolet_stat) {
     #[inline(always)]
     unsafe fn fill(self, answer: impl FnOnce() -> Answer) {

@@ -116,3 +116,18 @@ pub unsafe extern "C" fn zoolet_session_sync(
     // SAFETY: the conventions.
     unsafe { on_session(session, how, Session::sync) }
 }
+
+/// Saves the whole tree to `file`, verified and owner-only, for `zoolet_server_restore`. Gives the
+/// `zxid` of the state in it, which a completion finds in `number`. Writes go on meanwhile. It
+/// replaces an earlier backup, but no other kind of file. A remote session must be the super
+/// user's, and with Zoolet. Any thread.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn zoolet_session_backup(
+    session: *const zoolet_session,
+    file: *const c_char,
+    how: *const zoolet_how,
+    zxid: *mut u64,
+) -> zoolet_status {
+    // SAFETY: the conventions.
+    unsafe { on_path(session, file, how, zxid, |zk, file| zk.backup(file)) }
+}

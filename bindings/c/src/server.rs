@@ -3,7 +3,7 @@
 use std::ffi::{CString, c_char};
 use std::sync::Arc;
 
-use zoolet::{Result, Server, Session, SessionId};
+use zoolet::{Result, Server, Session, SessionId, Zxid};
 
 use crate::answer::Answer;
 use crate::call::{Handle, operation, zoolet_how};
@@ -187,6 +187,28 @@ pub unsafe extern "C" fn zoolet_server_recover(
         ffi::guard(|| {
             let zoolet_config { config, logger } = ffi::borrow(config, "config")?;
             Out::optional(zxid).put(logging_to(logger, || Server::recover(config))?.0);
+            Ok(())
+        })
+    }
+}
+
+/// Makes the directory of `config`, a new ensemble's first server, with the state at `*zxid`.
+/// `source` is a backup, or a stopped server's directory, which is taken back `to` a zxid in its
+/// journal unless that is 0. All sessions end, with their ephemeral znodes. The other members must
+/// start empty and with "join". Blocks. Any thread.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn zoolet_server_restore(
+    config: *const zoolet_config,
+    source: *const c_char,
+    to: u64,
+    zxid: *mut u64,
+) -> zoolet_status {
+    // SAFETY: the conventions.
+    unsafe {
+        ffi::guard(|| {
+            let zoolet_config { config, logger } = ffi::borrow(config, "config")?;
+            let (source, to) = (ffi::utf8(source, "source")?, (to != 0).then_some(Zxid(to)));
+            Out::optional(zxid).put(logging_to(logger, || Server::restore(config, source, to))?.0);
             Ok(())
         })
     }

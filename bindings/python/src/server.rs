@@ -122,6 +122,21 @@ impl Server {
         Ok(wait::result_aside(py, recover)?.0)
     }
 
+    #[staticmethod]
+    fn restore(
+        py: Python<'_>,
+        keeper: Keeper,
+        config: &Config,
+        source: &Bound<'_, PyAny>,
+        to: Option<u64>,
+    ) -> PyResult<u64> {
+        let (config, services) = (config.0.clone(), keeper.services.clone());
+        let (source, to) = (file_path(source, "source")?, to.map(zoolet::Zxid));
+        let restore =
+            move || services.logger.scope(|| zoolet::Server::restore(&config, source, to));
+        Ok(wait::result_aside(py, restore)?.0)
+    }
+
     fn session(
         &self,
         py: Python<'_>,

@@ -7,13 +7,14 @@ use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
-use zoolet::{Call, ErrorCode, ReadResult, WatchMode};
+use zoolet::{Call, ErrorCode, ReadResult, WatchMode, Zxid};
 
 use crate::arguments::{self, *};
 use crate::event_loop::Awaitable;
 use crate::listener::{Listener, Watch};
 use crate::package::{OrRaise, acl_objects, exception, invoke, session_state};
 use crate::records::{Event, Stat};
+use crate::server::file_path;
 use crate::stream::{BaseStream, Source};
 use crate::style::{Answer, Convert, Style, as_it_is, context_managers, nothing, twins};
 use crate::transaction::BaseTransaction;
@@ -320,6 +321,15 @@ impl BaseSession {
     fn sync(&self, py: Python<'_>, path: Path<'_>) -> Answer {
         let _ = path;
         self.0.call(py, |zk| zk.sync(), nothing)
+    }
+
+    /// Saves the whole tree to a file, for Server.restore, and returns the zxid of the state in it.
+    ///
+    /// Writes go on meanwhile. The file is verified and owner-only, and replaces an earlier backup
+    /// but no other kind of file. A remote session must be the super user's, and with Zoolet.
+    fn backup(&self, py: Python<'_>, file: &Bound<'_, PyAny>) -> Answer {
+        let file = file_path(file, "file")?;
+        self.0.call(py, |zk| zk.backup(file), |py: Python<'_>, zxid: Zxid| zxid.0.into_py_any(py))
     }
 
     /// Creates a znode and returns its path; with include_data, that and its Stat.

@@ -12,19 +12,18 @@ const PATIENCE: Duration = Duration::from_secs(2);
 const BACKSLASH: Option<char> = Some('\\');
 
 pub struct Completion<'a> {
-    pub cx: &'a Context,
-    pub grammar: clap::Command,
+    cx: &'a Context,
+    grammar: clap::Command,
 }
 
-impl Completion<'_> {
+impl<'a> Completion<'a> {
+    pub fn new(cx: &'a Context, mut grammar: clap::Command) -> Self {
+        grammar.build();
+        Self { cx, grammar }
+    }
+
     fn commands(&self, start: &str) -> Vec<Pair> {
-        words(
-            self.grammar
-                .get_subcommands()
-                .map(|it| it.get_name().to_owned())
-                .chain(["help".into()]),
-            start,
-        )
+        words(self.grammar.get_subcommands().map(|it| it.get_name().to_owned()), start)
     }
 
     fn options(&self, verb: &str, start: &str) -> Vec<Pair> {

@@ -111,6 +111,13 @@ impl Settings {
         self.hosts.split('/').next().unwrap_or_default()
     }
 
+    /// Whether the session will be somebody, by a password or a certificate.
+    pub fn has_identity(&self) -> bool {
+        let proofs = ["sasl.user", "auth.login.config", "ssl.keyStore.location"];
+        let is_proof = |key: &str| proofs.iter().any(|proof| key.ends_with(proof));
+        !self.identities.is_empty() || self.others.iter().any(|(key, _)| is_proof(key))
+    }
+
     pub fn has_chroot(&self) -> bool {
         !matches!(&self.hosts[self.hosts_alone().len()..], "" | "/")
     }

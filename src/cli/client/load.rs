@@ -144,7 +144,7 @@ impl Options {
 /// A parent's ACL may not let its children be created, so until they are it also lets in whoever
 /// this command has proved to be.
 fn create(cx: &Context, zk: &Session, znodes: &Znodes, parents: &BTreeSet<&str>) -> Done {
-    let has_identity = !cx.settings.borrow().identities.is_empty();
+    let has_identity = cx.settings.borrow().has_identity();
     let is_open =
         |entry: &Acl| entry.scheme() == "world" && entry.perms().intersects(Perms::CREATE);
     let is_widened = |path: &str, acl: &[Acl]| {

@@ -19,109 +19,83 @@ mod write;
 
 use std::process::ExitCode;
 
-use clap::{ArgMatches, Args, FromArgMatches, Subcommand};
+use clap::{Args, Subcommand};
 
 pub use self::acl::{HashOptions, hash_password};
-use self::connection::Connection;
+pub use self::connection::Connection;
 use self::context::Context;
 use self::failure::Done;
 pub use self::failure::EXIT_CODES;
 pub use self::show::describe_state;
 
+// `C` is the options that all of them take, of which the shell has fewer.
 #[derive(Subcommand)]
-enum Command {
+#[command(defer = true)]
+pub enum Command<C: Args> {
     /// List a znode's children
-    Ls(read::Ls),
+    Ls(With<read::Ls, C>),
     /// Draw the znodes below a path
-    Tree(read::Tree),
+    Tree(With<read::Tree, C>),
     /// Print a znode's data
-    Get(read::Get),
+    Get(With<read::Get, C>),
     /// Print a znode's versions, times and owner
-    Stat(read::StatOptions),
+    Stat(With<read::StatOptions, C>),
     /// Create a znode
-    Create(write::Create),
+    Create(With<write::Create, C>),
     /// Replace a znode's data
-    Set(write::Set),
+    Set(With<write::Set, C>),
     /// Delete znodes
-    Rm(write::Rm),
+    Rm(With<write::Rm, C>),
     /// Print or replace a znode's access control list
-    Acl(acl::Options),
+    Acl(With<acl::Options, C>),
     /// Print changes as they happen
-    Watch(watch::Options),
+    Watch(With<watch::Options, C>),
     /// Print a subtree as JSON lines, for `load`
-    Export(export::Options),
+    Export(With<export::Options, C>),
     /// Create the znodes that `export` printed
-    Load(load::Options),
+    Load(With<load::Options, C>),
     /// Show each server's role, lag and digest
-    Status(status::Options),
+    Status(With<status::Options, C>),
     /// List or change the ensemble's members
-    Members(members::Options),
+    Members(With<members::Options, C>),
     /// Save one state of a running ensemble to a file, or check such a file
-    Backup(backup::Options),
+    Backup(With<backup::Options, C>),
 }
 
-impl Command {
-    fn run(&self, cx: &Context) -> Done {
-        let outcome = match self {
-            Self::Ls(options) => options.run(cx),
-            Self::Tree(options) => options.run(cx),
-            Self::Get(options) => options.run(cx),
-            Self::Stat(options) => options.run(cx),
-            Self::Create(options) => options.run(cx),
-            Self::Set(options) => options.run(cx),
-            Self::Rm(options) => options.run(cx),
-            Self::Acl(options) => options.run(cx),
-            Self::Watch(options) => options.run(cx),
-            Self::Export(options) => options.run(cx),
-            Self::Load(options) => options.run(cx),
-            Self::Status(options) => options.run(cx),
-            Self::Members(options) => options.run(cx),
-            Self::Backup(options) => options.run(cx),
-        };
-        outcome.and(cx.flush())
-    }
+#[derive(Args)]
+#[group(skip)]
+pub struct With<T: Args, C: Args> {
+    #[command(flatten)]
+    own: T,
+    #[command(flatten)]
+    common: C,
 }
 
-/// One of them outside the shell, where each takes the options of a [`Connection`] too.
-pub struct Remote {
-    command: Command,
-    connection: Connection,
-}
-
-impl Remote {
-    pub fn run(&self) -> ExitCode {
-        let outcome = Context::new(&self.connection, false).and_then(|cx| self.command.run(&cx));
-        failure::report(outcome, self.connection.json).into()
+impl<C: Args> Command<C> {
+    /// Hands `host` the common options, and the command to run once it has a context for them.
+    fn dispatch<R>(&self, host: impl FnOnce(&C, &dyn Fn(&Context) -> Done) -> R) -> R {
+        match self {
+            Self::Ls(it) => host(&it.common, &|cx| it.own.run(cx)),
+            Self::Tree(it) => host(&it.common, &|cx| it.own.run(cx)),
+            Self::Get(it) => host(&it.common, &|cx| it.own.run(cx)),
+            Self::Stat(it) => host(&it.common, &|cx| it.own.run(cx)),
+            Self::Create(it) => host(&it.common, &|cx| it.own.run(cx)),
+            Self::Set(it) => host(&it.common, &|cx| it.own.run(cx)),
+            Self::Rm(it) => host(&it.common, &|cx| it.own.run(cx)),
+            Self::Acl(it) => host(&it.common, &|cx| it.own.run(cx)),
+            Self::Watch(it) => host(&it.common, &|cx| it.own.run(cx)),
+            Self::Export(it) => host(&it.common, &|cx| it.own.run(cx)),
+            Self::Load(it) => host(&it.common, &|cx| it.own.run(cx)),
+            Self::Status(it) => host(&it.common, &|cx| it.own.run(cx)),
+            Self::Members(it) => host(&it.common, &|cx| it.own.run(cx)),
+            Self::Backup(it) => host(&it.common, &|cx| it.own.run(cx)),
+        }
     }
 }
 
-impl Subcommand for Remote {
-    fn augment_subcommands(parent: clap::Command) -> clap::Command {
-        let bare = Command::augment_subcommands(clap::Command::new(""));
-        // Deferred, so that `zoolet serve` does not pay for them as it starts.
-        let connected = |one: &clap::Command| one.clone().defer(Connection::augment_args);
-        let first = parent.get_subcommands().count();
-        let placed = |(one, place)| connected(one).display_order(place);
-        parent.subcommands(bare.get_subcommands().zip(first..).map(placed))
-    }
-
-    fn augment_subcommands_for_update(parent: clap::Command) -> clap::Command {
-        Self::augment_subcommands(parent)
-    }
-
-    fn has_subcommand(name: &str) -> bool {
-        Command::has_subcommand(name)
-    }
-}
-
-impl FromArgMatches for Remote {
-    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
-        let own = matches.subcommand().map_or(matches, |(_, own)| own);
-        let command = Command::from_arg_matches(matches)?;
-        Ok(Self { command, connection: Connection::from_arg_matches(own)? })
-    }
-
-    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
-        Self::from_arg_matches(matches).map(|new| *self = new)
-    }
+pub fn run(command: &Command<Connection>) -> ExitCode {
+    command.dispatch(|connection, run| {
+        let outcome = Context::new(connection, false).and_then(|cx| run(&cx).and(cx.flush()));
+        failure::report(outcome, connection.json).into()
+    })
 }

@@ -51,7 +51,7 @@ struct Line {
 #[derive(Subcommand)]
 enum Verb {
     #[command(flatten)]
-    Client(Command),
+    Client(Command<Form>),
     /// Go to a znode, where relative paths then start
     Cd {
         #[arg(default_value = "/")]
@@ -69,10 +69,11 @@ enum Verb {
     Exit,
 }
 
-/// Each line may ask for JSON.
-fn grammar() -> clap::Command {
-    let json = clap::arg!(--json "Print JSON, one value to a line; errors too");
-    Line::command().mut_subcommands(|verb| verb.arg(&json))
+#[derive(clap::Args)]
+struct Form {
+    /// Print JSON, one value to a line; errors too
+    #[arg(long)]
+    json: bool,
 }
 
 pub fn run(options: &Options) -> ExitCode {
@@ -110,7 +111,7 @@ impl Shell<'_> {
             Config::builder().completion_type(CompletionType::List).history_ignore_space(true);
         let config = config.max_history_size(1000).map_err(broken)?.build();
         let mut editor = Editor::<_, DefaultHistory>::with_config(config).map_err(broken)?;
-        editor.set_helper(Some(Completion { cx: self.cx, grammar: grammar() }));
+        editor.set_helper(Some(Completion::new(self.cx, Line::command())));
         let mut history = if options.no_history { None } else { history_file() };
         // There is none at first.
         history.iter().for_each(|file| _ = editor.load_history(file));
@@ -156,26 +157,25 @@ impl Shell<'_> {
         if words.is_empty() {
             return ControlFlow::Continue(0);
         }
-        let parsed = grammar().try_get_matches_from(words).and_then(|matches| {
-            let is_json = matches.subcommand().is_some_and(|(_, own)| own.get_flag("json"));
-            Ok((<Line as clap::FromArgMatches>::from_arg_matches(&matches)?.verb, is_json))
-        });
-        let (verb, is_json) = match parsed {
-            Ok((verb, is_json)) => (verb, is_json || self.is_json),
+        let verb = match Line::try_parse_from(words) {
+            Ok(line) => line.verb,
             Err(help_or_mistake) => {
                 let _ = help_or_mistake.print();
                 return ControlFlow::Continue(help_or_mistake.exit_code() as u8);
             }
         };
-        self.cx.is_json.set(is_json);
+        self.cx.is_json.set(self.is_json);
         let outcome = match verb {
-            Verb::Client(command) => command.run(self.cx),
+            Verb::Client(command) => command.dispatch(|form, run| {
+                self.cx.is_json.set(self.is_json || form.json);
+                run(self.cx)
+            }),
             Verb::Cd { path } => self.go_to(self.cx.path(&path)),
-            Verb::Pwd => self.cx.line(&self.cx.path(".")).and_then(|()| self.cx.flush()),
+            Verb::Pwd => self.cx.line(&self.cx.path(".")),
             Verb::Auth { identity } => self.authenticate(&identity),
             Verb::Exit => return ControlFlow::Break(()),
         };
-        ControlFlow::Continue(failure::report(outcome, is_json))
+        ControlFlow::Continue(failure::report(outcome.and(self.cx.flush()), self.cx.is_json.get()))
     }
 
     fn go_to(&self, path: String) -> Done {

@@ -1,6 +1,7 @@
 //! `zoolet status`: what each server says of itself, by the words `srvr` and `hash`.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::io::ErrorKind;
 use std::net::SocketAddr;
 use std::time::Duration;
 
@@ -16,13 +17,15 @@ use super::failure::{Done, Failure, note};
 use super::{members, show};
 use crate::audit::ask;
 
+const NOT_PLAIN: &str = "no answer to srvr: is it a plain client port?";
+
 #[derive(clap::Args)]
 #[command(after_help = "\
 It asks the servers that you name, and the members whose client addresses are in /zookeeper/config.
 LAG is in transactions behind the leader; they are asked a moment apart, so under load some is normal.
 CONNECTIONS includes this command's own.
-DIGEST is at the latest zxid for which all have one. Servers note one every 128 transactions, and
-Apache ZooKeeper tells them only if hash is in its 4lw.commands.whitelist.
+DIGEST is what the word hash gives for the latest zxid that all of them tell of. Apache ZooKeeper
+notes one every 128 transactions, and tells it only if hash is in its 4lw.commands.whitelist.
 
 Exit status: 0 all serve, 1 some do not, 3 digests differ, 4 there is no leader.
 
@@ -93,6 +96,7 @@ async fn ask_all(servers: Vec<Address>, patience: Duration) -> Vec<Row> {
 async fn ask_one(address: Address, patience: Duration) -> Row {
     let word = async |word| match timeout(patience, ask::ask(address.clone(), word)).await {
         Ok(Ok((_, reply))) => Ok(reply),
+        Ok(Err(error)) if error.kind() == ErrorKind::ConnectionReset => Err(NOT_PLAIN.into()),
         Ok(Err(error)) => Err(format!("unreachable: {error}")),
         Err(_) => Err(format!("no answer in {patience:?}")),
     };
@@ -117,7 +121,7 @@ fn parse_summary(reply: &str) -> Result<Figures, String> {
             connections: field("Connections: ")?.parse().ok()?,
         })
     };
-    figures().ok_or("its answer to srvr is not ZooKeeper's".into())
+    figures().ok_or(NOT_PLAIN.into())
 }
 
 /// Finds each member among the servers that were named, or adds it, and asks them all at one time.
@@ -243,7 +247,7 @@ impl<'a> Report<'a> {
                 Err(Failure::Diverged(format!("the digests differ at zxid {zxid}")))
             }
             _ if serving == 0 => {
-                Err(Error::new(ErrorCode::NoLeader, "no server has a leader").into())
+                Err(Error::new(ErrorCode::NoLeader, "no server says that it has a leader").into())
             }
             _ if serving < asked => {
                 Err(Failure::Other(format!("only {serving} of {asked} servers serve")))

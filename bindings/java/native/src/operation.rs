@@ -35,7 +35,7 @@ operations! {
     delivery::on_nothing { NewDispatcher, DigestAcl, ErrorCodes }
     delivery::on_dispatcher { AwaitCallbacks, RunCallbacks, Flush, CloseDispatcher, NewLogger }
     delivery::on_listener { CancelLogger, CancelListener, CancelWatch }
-    server::on_logger { OpenServer, Recover, Import, Connect, OpenCluster }
+    server::on_logger { OpenServer, Recover, Restore, Import, Connect, OpenCluster }
     server::on_server {
         OpenSession, Warnings, Status, OnEvent, ClientAddress, SecureClientAddress,
         ReconfigureServer, ExpireSession, CloseServer,
@@ -50,7 +50,7 @@ operations! {
     }
     session::read {
         Get, Exists, Children, ChildrenAndStat, GetAcl, CountDescendants, Ephemerals, WhoAmI,
-        MultiRead, Sync, Walk,
+        MultiRead, Sync, Backup, Walk,
     }
     session::write {
         Create, CreateWith, CreateAll, EnsurePath, Set, Update, Delete, DeleteAll, SetAcl, Multi,

@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use zoolet::testing::Ensemble;
-use zoolet::{Dispatcher, Logger, Result, Server, Session, SessionId};
+use zoolet::{Dispatcher, Logger, Result, Server, Session, SessionId, Zxid};
 
 use crate::answers::{Reply, answer, reply};
 use crate::arguments::{Arguments, malformed};
@@ -23,6 +23,10 @@ pub fn on_logger(
     let logger = request.target::<Logger>()?;
     logger.scope(|| match operation {
         Operation::OpenServer => answer(Arc::new(Server::start(&given.config()?)?)),
+        Operation::Restore => {
+            let (source, to) = (given.text()?, given.optional(Arguments::id)?.map(Zxid));
+            answer(Server::restore(&given.config()?, source, to)?)
+        }
         Operation::Recover => answer(Server::recover(&given.config()?)?),
         Operation::Import => {
             // Java answers each report unless the import is to stop.

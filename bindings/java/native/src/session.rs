@@ -57,6 +57,7 @@ pub fn read(
     }
     let path = given.text()?;
     match operation {
+        Operation::Backup => request.run(|| zk.backup(path)),
         Operation::Get => request.run(|| zk.get_shared(path)),
         Operation::Exists => request.run(|| zk.exists(path)),
         Operation::Children => request.run(|| zk.children(path)),

@@ -2,6 +2,7 @@ package io.zoolet;
 
 import static java.util.Objects.requireNonNull;
 
+import java.nio.file.Path;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
@@ -86,6 +87,10 @@ final class Calls {
 
   Call<Void> sync() {
     return of(Operation.SYNC, null, Reply::nothing);
+  }
+
+  Call<Long> backup(Path file) {
+    return of(Operation.BACKUP, new Arguments().file(file), Reply::number);
   }
 
   Call<List<PathStat>> walk(String path) {

@@ -79,9 +79,33 @@ public final class Server implements AutoCloseable {
    * @return the last zxid that was kept
    */
   public static long recover(Config config) {
+    return whileStopped(Operation.RECOVER, config.steps);
+  }
+
+  /**
+   * Makes the directory of a new ensemble's first server, from a file that {@link Session#backup}
+   * wrote or from a stopped server's directory. All sessions end, with their ephemeral znodes. The
+   * other members of {@code config} must start empty and with {@link Config#join}.
+   *
+   * @return the zxid of the state that was restored
+   */
+  public static long restore(Config config, Path source) {
+    return restore(config, new Arguments().file(source).flag(false));
+  }
+
+  /** As {@link #restore(Config, Path)}, back to a zxid that the directory's journal holds. */
+  public static long restore(Config config, Path source, long to) {
+    return restore(config, new Arguments().file(source).flag(true).number(to));
+  }
+
+  private static long restore(Config config, Arguments origin) {
+    return whileStopped(Operation.RESTORE, origin.append(config.steps.toBytes()));
+  }
+
+  private static long whileStopped(Operation operation, Arguments arguments) {
     var delivery = new Delivery(null);
     try {
-      return Log.open(delivery, Log.wanted()).ask(Operation.RECOVER, config.steps).number();
+      return Log.open(delivery, Log.wanted()).ask(operation, arguments).number();
     } finally {
       delivery.handle.close();
     }

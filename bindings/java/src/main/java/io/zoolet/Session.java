@@ -2,6 +2,7 @@ package io.zoolet;
 
 import static java.util.Objects.requireNonNull;
 
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Collection;
 import java.util.List;
@@ -259,6 +260,22 @@ public final class Session implements AutoCloseable {
   /** As {@link #sync}. */
   public CompletableFuture<Void> syncAsync() {
     return calls.sync().submit();
+  }
+
+  /**
+   * Saves the whole tree to a file, for {@link Server#restore(Config, Path)}. Writes go on
+   * meanwhile. The file is verified and owner-only, and replaces an earlier backup but no other
+   * kind of file. A remote session must be the super user's, and with Zoolet.
+   *
+   * @return the zxid of the state in it
+   */
+  public long backup(Path file) throws InterruptedException {
+    return calls.backup(file).await();
+  }
+
+  /** As {@link #backup}. */
+  public CompletableFuture<Long> backupAsync(Path file) {
+    return calls.backup(file).submit();
   }
 
   /**

@@ -30,6 +30,32 @@ class ServersTest {
   @TempDir Path directory;
 
   @Test
+  void aBackupAndADirectoryAreRestored() throws Exception {
+    Path old = directory.resolve("old");
+    Path file = directory.resolve("backup");
+    long first;
+    long changed;
+    try (var server = Server.open(Config.of(old));
+        var zk = server.session()) {
+      zk.create("/a", bytes("1"));
+      first = zk.backup(file);
+      changed = zk.set("/a", bytes("2")).mzxid();
+      assertEquals(changed, zk.backupAsync(file).get());
+    }
+    var latest = Config.of(directory.resolve("latest"));
+    var earlier = Config.of(directory.resolve("earlier"));
+    assertEquals(changed, Server.restore(latest, file));
+    assertEquals(first, Server.restore(earlier, old, first));
+    assertThrows(BadConfigException.class, () -> Server.restore(latest, file));
+    for (var restored : Map.of(latest, 1, earlier, 0).entrySet()) {
+      try (var server = Server.open(restored.getKey());
+          var zk = server.session()) {
+        assertEquals(restored.getValue(), zk.get("/a").stat().version());
+      }
+    }
+  }
+
+  @Test
   void dataOutlivesTheServerAndTheDirectoryIsLockedMeanwhile() throws Exception {
     var config = Config.of(directory.resolve("data")).logDirectory(directory.resolve("log"));
     long zxid;
