@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use zoolet::recipes::{Election, Group, Held, Participant};
 use zoolet::{
-    Acl, Address, Dispatcher, Error, Event, ImportProgress, Imported, Listener, LogRecord, Logger,
-    Member, OpResult, ReadResult, Result, Server, ServerEvent, ServerId, Session, SessionState,
-    Stat, Status, Subscription, Value, Watch, Zxid,
+    Acl, Address, Dispatcher, Error, Event, Listener, LogRecord, Logger, Member, OpResult,
+    ReadResult, Result, Server, ServerEvent, ServerId, Session, SessionState, Stat, Status,
+    Subscription, Value, Watch, Zxid,
 };
 
 use crate::handles;
@@ -144,15 +144,6 @@ written_as! {
         (status.digest_settings.mode.name(), status.digest_settings.hash.name()),
         (status.divergences, status.repairs, status.failure),
     );
-    Imported: |it| (
-        (it.zxid, it.znodes, it.sessions, it.snapshot.map(|path| path.display().to_string())),
-        (it.transactions, it.digest_agrees_at, it.warnings),
-    );
-    ImportProgress: |progress| match progress {
-        ImportProgress::Reading { done, total } => ("READING", done, total),
-        ImportProgress::Converting { done, total } => ("CONVERTING", done, total),
-        _ => ("WRITING", 0, 0),
-    };
     Session: |zk| (zk.id().0, handles::insert(zk));
     Held: |held| (held.path().to_owned(), held.token(), handles::insert(held));
     Watch: |watch| handles::insert(watch);

@@ -3,8 +3,7 @@
 use std::time::Duration;
 
 use zoolet::{
-    Acl, Client, Config, CreateMode, Error, ErrorCode, Feed, Import, Op, Perms, ReadOp, Result,
-    Zxid,
+    Acl, Client, Config, CreateMode, Error, ErrorCode, Feed, Op, Perms, ReadOp, Result, Zxid,
 };
 
 pub struct Arguments<'a>(&'a [u8]);
@@ -43,6 +42,12 @@ impl<'a> Arguments<'a> {
         let count = self.int()?;
         let negative = |_| Error::new(ErrorCode::BadArguments, format!("a count of {count}"));
         count.try_into().map_err(negative)
+    }
+
+    pub fn port(&mut self) -> Result<u16> {
+        let port = self.int()?;
+        let wrong = |_| Error::new(ErrorCode::BadArguments, format!("there is no port {port}"));
+        port.try_into().map_err(wrong)
     }
 
     pub fn flag(&mut self) -> Result<bool> {
@@ -108,12 +113,6 @@ impl<'a> Arguments<'a> {
         let feed = make(self.text()?);
         let feed = if self.flag()? { feed.with_state() } else { feed };
         Ok(self.optional(Self::id)?.into_iter().map(Zxid).fold(feed, Feed::after))
-    }
-
-    pub fn import(&mut self) -> Result<Import> {
-        let import = Import::new(self.text()?);
-        let import = self.optional(Self::text)?.into_iter().fold(import, Import::log_dir);
-        Ok(import.accept_incomplete_log(self.flag()?).accept_wrong_digest(self.flag()?))
     }
 
     /// How it began, and then each method that was called on it, to the end of the arguments.

@@ -6,6 +6,7 @@ use crate::answers::{Reply, answer};
 use crate::arguments::{Arguments, malformed};
 use crate::operation::Operation;
 use crate::request::Request;
+use crate::wakeups;
 
 pub fn on_nothing(
     operation: Operation,
@@ -14,6 +15,7 @@ pub fn on_nothing(
 ) -> Result<Reply> {
     match operation {
         Operation::NewDispatcher => answer(Dispatcher::manual()),
+        Operation::AwaitWakeups => answer(wakeups::take(given.duration()?)),
         Operation::DigestAcl => {
             answer(Acl::digest(Perms(given.int()?), given.text()?, given.text()?))
         }
@@ -34,7 +36,6 @@ pub fn on_dispatcher(
     match operation {
         Operation::AwaitCallbacks => return answer(dispatcher.wait()),
         Operation::RunCallbacks => return answer(dispatcher.run_pending()),
-        Operation::Flush => dispatcher.flush(),
         Operation::CloseDispatcher => dispatcher.close(),
         Operation::NewLogger => {
             use LogLevel::*;

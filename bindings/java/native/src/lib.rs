@@ -15,6 +15,7 @@ mod request;
 mod scratch;
 mod server;
 mod session;
+mod wakeups;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;

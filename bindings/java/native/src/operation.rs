@@ -31,11 +31,11 @@ macro_rules! operations {
 }
 
 operations! {
-    request::on_call { Resume, CancelCall }
-    delivery::on_nothing { NewDispatcher, DigestAcl, ErrorCodes }
-    delivery::on_dispatcher { AwaitCallbacks, RunCallbacks, Flush, CloseDispatcher, NewLogger }
+    request::on_call { Resume, ResumeOrWake, CancelCall }
+    delivery::on_nothing { NewDispatcher, AwaitWakeups, DigestAcl, ErrorCodes }
+    delivery::on_dispatcher { AwaitCallbacks, RunCallbacks, CloseDispatcher, NewLogger }
     delivery::on_listener { CancelLogger, CancelListener, CancelWatch }
-    server::on_logger { OpenServer, Recover, Restore, Import, Connect, OpenCluster }
+    server::on_logger { OpenServer, Recover, Restore, Connect, OpenCluster, OpenClusterOfOne }
     server::on_server {
         OpenSession, Warnings, Status, OnEvent, ClientAddress, SecureClientAddress,
         ReconfigureServer, ExpireSession, CloseServer,

@@ -1,6 +1,9 @@
-//! How an operation's [`Call`] is waited for: by the caller in slices, or by a dispatcher.
+//! How an operation's [`Call`] is waited for: by the caller in slices or between wakeups, or by
+//! a dispatcher.
 
 use std::any::Any;
+use std::pin::Pin;
+use std::task::{Context, Poll};
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -11,10 +14,13 @@ use crate::arguments::{Arguments, malformed};
 use crate::handles::{self, Found};
 use crate::jvm::Receiver;
 use crate::operation::Operation;
+use crate::wakeups;
 
 pub enum Mode<'a> {
     /// If this is not long enough, the reply is a handle to [`Operation::Resume`] or to release.
     Wait(Duration),
+    /// As waiting for no time, and the sleeper of this number is woken when the call can go on.
+    Wake(i64),
     Submit {
         dispatcher: &'a Dispatcher,
         completion: Receiver,
@@ -52,6 +58,10 @@ impl<'a> Request<'a> {
         handles::get(self.target)
     }
 
+    fn resumption(&self) -> Result<Resumption> {
+        self.target::<Paused>()?.0.lock().take().ok_or_else(malformed)
+    }
+
     /// A znode's data, which crosses by itself so that it is copied once.
     pub fn data(&mut self) -> Vec<u8> {
         std::mem::take(&mut self.data)
@@ -79,6 +89,7 @@ impl Mode<'_> {
     pub fn run<T: Answer>(self, start: impl FnOnce() -> Call<T>) -> Result<Reply> {
         match self {
             Self::Wait(slice) => Ok(wait(start(), slice)),
+            Self::Wake(sleeper) => Ok(poll(start(), sleeper)),
             Self::Submit { dispatcher, completion, is_cancellable } => {
                 let done = move |result| drop(completion.send(&reply(result)));
                 let submission = dispatcher.submit(start, done)?;
@@ -89,18 +100,29 @@ impl Mode<'_> {
 }
 
 fn wait<T: Answer>(mut call: Call<T>, slice: Duration) -> Reply {
-    call.wait_for(slice).map(reply).unwrap_or_else(|| {
-        let resume: Resumption = Box::new(|mode| mode.run(|| call));
-        pending(handles::insert(Paused(Mutex::new(Some(resume)))))
-    })
+    call.wait_for(slice).map(reply).unwrap_or_else(|| pause(call))
 }
 
-pub fn on_call(operation: Operation, request: Request<'_>, _: &mut Arguments<'_>) -> Result<Reply> {
+fn poll<T: Answer>(mut call: Call<T>, sleeper: i64) -> Reply {
+    match Pin::new(&mut call).poll(&mut Context::from_waker(&wakeups::waker(sleeper))) {
+        Poll::Ready(result) => reply(result),
+        Poll::Pending => pause(call),
+    }
+}
+
+fn pause<T: Answer>(call: Call<T>) -> Reply {
+    let resume: Resumption = Box::new(|mode| mode.run(|| call));
+    pending(handles::insert(Paused(Mutex::new(Some(resume)))))
+}
+
+pub fn on_call(
+    operation: Operation,
+    request: Request<'_>,
+    given: &mut Arguments<'_>,
+) -> Result<Reply> {
     match operation {
-        Operation::Resume => {
-            let resume = request.target::<Paused>()?.0.lock().take();
-            resume.ok_or_else(malformed)?(request.mode)
-        }
+        Operation::Resume => request.resumption()?(request.mode),
+        Operation::ResumeOrWake => request.resumption()?(Mode::Wake(given.long()?)),
         Operation::CancelCall => {
             request.target::<Submission>()?.cancel();
             answer(())

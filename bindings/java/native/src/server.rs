@@ -1,12 +1,12 @@
 //! Opening things, and the operations of a server and of a test cluster.
 
-use std::ops::ControlFlow;
+use std::path::Path;
 use std::sync::Arc;
 
 use zoolet::testing::Ensemble;
 use zoolet::{Dispatcher, Logger, Result, Server, Session, SessionId, Zxid};
 
-use crate::answers::{Reply, answer, reply};
+use crate::answers::{Reply, answer};
 use crate::arguments::{Arguments, malformed};
 use crate::handles;
 use crate::operation::Operation;
@@ -17,7 +17,7 @@ pub struct Cluster(Ensemble, Logger);
 
 pub fn on_logger(
     operation: Operation,
-    mut request: Request<'_>,
+    request: Request<'_>,
     given: &mut Arguments<'_>,
 ) -> Result<Reply> {
     let logger = request.target::<Logger>()?;
@@ -28,21 +28,18 @@ pub fn on_logger(
             answer(Server::restore(&given.config()?, source, to)?)
         }
         Operation::Recover => answer(Server::recover(&given.config()?)?),
-        Operation::Import => {
-            // Java answers each report unless the import is to stop.
-            let receiver = request.receiver()?;
-            let report = |progress| match receiver.send(&reply(Ok(progress))) {
-                Some(_) => ControlFlow::Continue(()),
-                None => ControlFlow::Break(()),
-            };
-            answer(given.import()?.run_with_progress(&given.config()?, report)?)
-        }
         Operation::Connect => {
             let client = given.client()?;
             request.run(|| client.connect())
         }
         Operation::OpenCluster => {
             let ensemble = Ensemble::start_with(given.count()?, &given.settings()?)?;
+            answer(Cluster(ensemble, logger.clone()))
+        }
+        Operation::OpenClusterOfOne => {
+            let (port, directory) = (given.port()?, given.optional(Arguments::text)?);
+            let ensemble =
+                Ensemble::start_at(directory.map(Path::new), &[(port, 0)], &given.settings()?)?;
             answer(Cluster(ensemble, logger.clone()))
         }
         _ => Err(malformed()),

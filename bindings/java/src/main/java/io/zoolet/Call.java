@@ -28,6 +28,7 @@ final class Call<T> {
   private long timeoutNanos = NO_TIMEOUT;
   private Consumer<? super T> discard;
   private UnaryOperator<Throwable> explain;
+  private Runnable afterwards;
   private boolean isDoneIfClosed;
 
   Call(
@@ -56,6 +57,12 @@ final class Call<T> {
   /** What to do with a result that came just as the caller gave up, such as a lock. */
   Call<T> ifUnwanted(Consumer<? super T> discard) {
     this.discard = discard;
+    return this;
+  }
+
+  /** What to run once a future's call has ended, which may be after the future was given up. */
+  Call<T> whenOver(Runnable afterwards) {
+    this.afterwards = afterwards;
     return this;
   }
 
@@ -92,30 +99,15 @@ final class Call<T> {
       Threads.checkInterrupt();
       reply = start(Threads.isVirtual() ? 0 : SLICE_NANOS);
     }
-    for (long paused; (paused = reply.pending()) != 0; ) {
-      if (Threads.isVirtual()) {
-        return park(resume(paused));
-      }
-      if (Thread.interrupted()) {
-        Native.release(paused);
-        throw new InterruptedException();
-      }
-      try {
-        reply =
-            new Reply(
-                Native.call(
-                    Operation.RESUME.number, paused, null, null, null, NO_TIMEOUT, SLICE_NANOS));
-      } finally {
-        Native.release(paused);
-      }
-    }
-    return result(reply);
+    return result(reply.pending() == 0 ? reply : finish(reply.pending()));
   }
 
   CompletableFuture<T> submit() {
-    if (operation.kind == Kind.READ) {
-      return submit(start(0));
-    }
+    return operation.kind == Kind.READ ? submit(start(0)) : dispatch();
+  }
+
+  /** For a future that the delivery thread completes, even if the result is there at once. */
+  CallFuture<T> dispatch() {
     try {
       return submit(operation, target.id);
     } finally {
@@ -166,19 +158,28 @@ final class Call<T> {
         || failure instanceof ZooletException.CancelledException;
   }
 
-  /** A virtual thread that waited in the native library would keep its carrier from all others. */
-  private T park(CompletableFuture<T> future) throws InterruptedException {
-    try {
-      return Threads.await(future);
-    } catch (InterruptedException interrupt) {
-      if (future.cancel(false)) {
-        throw interrupt;
+  /** Gives a paused call's last reply. Releasing it before that cancels it. */
+  private static Reply finish(long first) throws InterruptedException {
+    long paused = first;
+    try (Sleeper sleeper = Threads.isVirtual() ? new Sleeper() : null) {
+      Operation resume = sleeper == null ? Operation.RESUME : Operation.RESUME_OR_WAKE;
+      byte[] given = sleeper == null ? null : new Arguments().number(sleeper.number).toBytes();
+      while (true) {
+        Threads.checkInterrupt();
+        var reply =
+            new Reply(
+                Native.call(resume.number, paused, given, null, null, NO_TIMEOUT, SLICE_NANOS));
+        Native.release(paused);
+        paused = reply.pending();
+        if (paused == 0) {
+          return reply;
+        }
+        if (sleeper != null) {
+          sleeper.sleep();
+        }
       }
-      try {
-        return Threads.await(future);
-      } finally {
-        Thread.currentThread().interrupt();
-      }
+    } finally {
+      Native.release(paused);
     }
   }
 
@@ -190,7 +191,7 @@ final class Call<T> {
     }
   }
 
-  private CompletableFuture<T> submit(Operation first, long id) {
+  private CallFuture<T> submit(Operation first, long id) {
     var future = new CallFuture<T>(delivery);
     Receiver completion =
         new Receiver() {
@@ -200,12 +201,14 @@ final class Call<T> {
             if (!future.succeed(value) && discard != null) {
               discard.accept(value);
             }
+            over();
             return null;
           }
 
           @Override
           void failed(Throwable thrown) {
             future.fail(thrown);
+            over();
           }
         };
     byte[] given = data;
@@ -232,7 +235,14 @@ final class Call<T> {
       } else {
         future.fail(refusal);
       }
+      over();
     }
     return future;
+  }
+
+  private void over() {
+    if (afterwards != null) {
+      afterwards.run();
+    }
   }
 }

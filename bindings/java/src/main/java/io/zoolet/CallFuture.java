@@ -1,16 +1,24 @@
 package io.zoolet;
 
+import static java.util.Objects.requireNonNull;
+
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
+import java.util.function.BooleanSupplier;
 
 /**
  * The future of a call. If the program completes it, as by cancelling or by {@code orTimeout}, the
  * call is cancelled too.
  */
 final class CallFuture<T> extends CompletableFuture<T> {
-  private final Delivery delivery;
+  /** The threads that must get on for a future to complete. */
+  interface Completers {
+    boolean includeThisThread();
+  }
+
+  private final Completers completers;
 
   /** The call's own future: this one, or that of which it is a later stage. */
   private final CallFuture<?> origin;
@@ -18,47 +26,57 @@ final class CallFuture<T> extends CompletableFuture<T> {
   /** The handle that cancels the call, or 0. */
   private volatile long submission;
 
-  CallFuture(Delivery delivery) {
-    this.delivery = delivery;
+  private volatile boolean isGivenUp;
+
+  CallFuture(Completers completers) {
+    this.completers = completers;
     origin = this;
   }
 
   private CallFuture(CallFuture<?> earlier) {
-    delivery = earlier.delivery;
+    completers = earlier.completers;
     origin = earlier.origin;
   }
 
   void cancelsWith(long handle) {
     submission = handle;
-    if (isDone()) {
+    if (isGivenUp || isDone()) {
       forgetCall(true);
     }
   }
 
+  /** Whether the program has completed it, or is about to. Its call's outcome is then unwanted. */
+  boolean isGivenUp() {
+    return isGivenUp;
+  }
+
   boolean succeed(T value) {
-    boolean isFirst = super.complete(value);
+    boolean isFirst = !isGivenUp && super.complete(value);
     forgetCall(false);
     return isFirst;
   }
 
   void fail(Throwable failure) {
-    super.completeExceptionally(failure);
+    if (!isGivenUp) {
+      super.completeExceptionally(failure);
+    }
     forgetCall(false);
   }
 
   @Override
   public boolean complete(T value) {
-    return cancelling(super.complete(value));
+    return giveUp(() -> super.complete(value));
   }
 
   @Override
   public boolean completeExceptionally(Throwable failure) {
-    return cancelling(super.completeExceptionally(failure));
+    requireNonNull(failure);
+    return giveUp(() -> super.completeExceptionally(failure));
   }
 
   @Override
   public boolean cancel(boolean mayInterruptIfRunning) {
-    return cancelling(super.cancel(mayInterruptIfRunning));
+    return giveUp(() -> super.cancel(mayInterruptIfRunning));
   }
 
   @Override
@@ -86,16 +104,20 @@ final class CallFuture<T> extends CompletableFuture<T> {
   }
 
   private void refuseDeadlock() {
-    if (delivery.isOwnThread() && !isDone() && !origin.isDone()) {
+    if (!isDone() && !origin.isDone() && completers.includeThisThread()) {
       throw new IllegalStateException(
-          "this thread completes that future, so cannot wait for it: make the blocking call"
+          "that future needs this thread, which so cannot wait for it: make the blocking call"
               + " instead");
     }
   }
 
-  private boolean cancelling(boolean result) {
-    forgetCall(true);
-    return result;
+  /** The call is cancelled first, since completing runs stages, which may wait for its place. */
+  private boolean giveUp(BooleanSupplier completion) {
+    if (!isDone()) {
+      isGivenUp = true;
+      forgetCall(true);
+    }
+    return completion.getAsBoolean();
   }
 
   private void forgetCall(boolean cancels) {

@@ -9,7 +9,7 @@ import java.util.concurrent.Executor;
 /**
  * The deliveries of a server or a session: the usual one, and one for each executor it was given.
  */
-final class Deliveries {
+final class Deliveries implements CallFuture.Completers {
   final Delivery usual;
   private final Handle owner;
   private final Map<Executor, Delivery> byExecutor = new IdentityHashMap<>();
@@ -17,6 +17,12 @@ final class Deliveries {
   Deliveries(Handle owner, Delivery usual) {
     this.owner = owner;
     this.usual = usual;
+  }
+
+  @Override
+  public synchronized boolean includeThisThread() {
+    return usual.includeThisThread()
+        || byExecutor.values().stream().anyMatch(Delivery::includeThisThread);
   }
 
   synchronized Delivery through(Executor executor) {

@@ -8,7 +8,7 @@ import java.util.concurrent.TimeUnit;
  * A native dispatcher, with the daemon thread that waits for its callbacks and has them run. Their
  * order, the bound on the queue and the rules for cancelling are the dispatcher's.
  */
-final class Delivery implements Runnable {
+final class Delivery implements Runnable, CallFuture.Completers {
   private static final long PAUSE_MILLIS = 100;
 
   final Handle handle =
@@ -19,13 +19,17 @@ final class Delivery implements Runnable {
 
   private final Thread thread;
 
+  /** The executor's thread, while it runs callbacks. */
+  private volatile Thread borrowed;
+
   Delivery(Executor executor) {
     this.executor = executor;
     thread = Threads.start("zoolet-delivery", this);
   }
 
-  boolean isOwnThread() {
-    return Thread.currentThread() == thread;
+  @Override
+  public boolean includeThisThread() {
+    return Thread.currentThread() == thread || Thread.currentThread() == borrowed;
   }
 
   @Override
@@ -62,9 +66,11 @@ final class Delivery implements Runnable {
     var finished = new CountDownLatch(1);
     Runnable task =
         () -> {
+          borrowed = Thread.currentThread();
           try {
             runCallbacks();
           } finally {
+            borrowed = null;
             finished.countDown();
           }
         };

@@ -69,7 +69,10 @@ public final class Lock {
     return acquiring().await();
   }
 
-  /** As {@link #acquire}. Cancelling the future, or its {@code orTimeout}, leaves the queue. */
+  /**
+   * As {@link #acquire}. Cancelling the future, or its {@code orTimeout}, leaves the queue. A
+   * {@code get} that times out does not, nor does cancelling a later stage.
+   */
   public CompletableFuture<Held> acquireAsync() {
     return acquiring().submit();
   }

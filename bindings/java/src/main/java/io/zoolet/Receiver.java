@@ -17,6 +17,8 @@ abstract class Receiver {
     } catch (Throwable thrown) {
       failed(thrown);
       return null;
+    } finally {
+      Threads.forgetInterruptOfDaemon();
     }
   }
 

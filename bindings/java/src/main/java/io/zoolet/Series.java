@@ -1,10 +1,15 @@
 package io.zoolet;
 
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
+
 import java.time.Duration;
 import java.util.ArrayDeque;
+import java.util.LinkedHashSet;
 import java.util.Optional;
 import java.util.Queue;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CountDownLatch;
 import java.util.function.Function;
 
 /**
@@ -18,10 +23,21 @@ final class Series<T> {
   private final Delivery delivery;
   private final Function<Reply, T> decoder;
   private final Queue<T> returned = new ArrayDeque<>();
-  private CompletableFuture<T> latest;
 
-  /** Whether a result may be on its way back, by the delivery thread. */
-  private volatile boolean mayReturn;
+  /** In the order of asking, until their calls have ended. */
+  private final Set<Reader> readers = new LinkedHashSet<>();
+
+  private final class Reader {
+    final CountDownLatch over = new CountDownLatch(1);
+    CallFuture<T> future;
+
+    void end() {
+      synchronized (Series.this) {
+        readers.remove(this);
+      }
+      over.countDown();
+    }
+  }
 
   Series(Operation operation, Handle target, Delivery delivery, Function<Reply, T> decoder) {
     this.operation = operation;
@@ -36,30 +52,38 @@ final class Series<T> {
 
   /** Null stands for no timeout. */
   Optional<T> next(Duration timeout) throws InterruptedException {
-    if (mayReturn) {
-      mayReturn = false;
-      delivery.handle.askIfOpen(Operation.FLUSH);
-    }
-    synchronized (this) {
-      if (!returned.isEmpty()) {
-        return Optional.of(returned.remove());
+    long start = System.nanoTime();
+    long patience = timeout == null ? Long.MAX_VALUE : Math.max(0, NANOSECONDS.convert(timeout));
+    while (true) {
+      Optional<Reader> leaving;
+      synchronized (this) {
+        if (!returned.isEmpty()) {
+          return Optional.of(returned.remove());
+        }
+        leaving = leaving();
       }
-    }
-    try {
-      return timeout == null ? Optional.of(call().await()) : call().awaitFor(timeout);
-    } catch (InterruptedException interrupt) {
-      if (Threads.isVirtual()) {
-        mayReturn = true;
+      long left = patience - (System.nanoTime() - start);
+      if (leaving.isEmpty()) {
+        return timeout == null
+            ? Optional.of(call().await())
+            : call().awaitFor(Duration.ofNanos(left));
       }
-      throw interrupt;
+      if (!leaving.get().over.await(left, NANOSECONDS)) {
+        return Optional.empty();
+      }
     }
   }
 
   synchronized CompletableFuture<T> nextAsync() {
-    mayReturn = true;
-    latest =
-        returned.isEmpty() ? call().submit() : CompletableFuture.completedFuture(returned.remove());
-    return latest;
+    if (!returned.isEmpty()) {
+      return CompletableFuture.completedFuture(returned.remove());
+    }
+    var reader = new Reader();
+    reader.future = call().whenOver(reader::end).dispatch();
+    if (reader.over.getCount() > 0) {
+      readers.add(reader);
+    }
+    return reader.future;
   }
 
   synchronized void clear() {
@@ -70,17 +94,24 @@ final class Series<T> {
     return new Call<>(operation, target, delivery, null, decoder).ifUnwanted(this::giveBack);
   }
 
+  /** One that was given up, and whose result may be on its way back by another thread. */
+  private Optional<Reader> leaving() {
+    return readers.isEmpty() || delivery.includeThisThread()
+        ? Optional.empty()
+        : readers.stream().filter(reader -> reader.future.isGivenUp()).findFirst();
+  }
+
   /** This runs on the delivery thread, and so before a later future can get a later result. */
   private void giveBack(T result) {
-    CompletableFuture<T> reader;
+    Optional<Reader> next;
     do {
       synchronized (this) {
-        reader = latest;
-        if (reader == null || reader.isDone()) {
+        next = readers.stream().filter(reader -> !reader.future.isDone()).findFirst();
+        if (next.isEmpty()) {
           returned.add(result);
           return;
         }
       }
-    } while (!reader.complete(result));
+    } while (!next.get().future.complete(result));
   }
 }

@@ -27,7 +27,8 @@ import java.util.function.UnaryOperator;
  * a cancellation, a write may still happen.
  *
  * <p>Listeners run, and futures complete, one at a time and in order on a daemon thread. They may
- * make any blocking call, and may close. What they throw is logged.
+ * make any blocking call, and may close, but must not wait for a future or for what one has yet to
+ * do. What they throw is logged.
  *
  * <p>The session keeps itself alive, through elections and changes of server, until it is closed.
  */
@@ -556,10 +557,24 @@ public final class Session implements AutoCloseable {
     shared.handle.close();
   }
 
-  /** As {@link #close}. It completes on a thread of its own, since closing waits for listeners. */
+  /**
+   * As {@link #close}. It completes on a thread of its own once no listener is running, so a
+   * listener cannot wait for it.
+   */
   public CompletableFuture<Void> closeAsync() {
     calls.of(Operation.BEGIN_CLOSING, null, Reply::nothing).submit();
-    return CompletableFuture.runAsync(this::close, task -> Threads.start("zoolet-call", task));
+    var closed = new CallFuture<Void>(shared.deliveries);
+    Threads.start(
+        "zoolet-call",
+        () -> {
+          try {
+            close();
+            closed.succeed(null);
+          } catch (RuntimeException | Error failure) {
+            closed.fail(failure);
+          }
+        });
+    return closed;
   }
 
   @Override

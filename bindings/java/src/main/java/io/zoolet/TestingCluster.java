@@ -1,5 +1,6 @@
 package io.zoolet;
 
+import java.io.Closeable;
 import java.net.InetSocketAddress;
 import java.util.List;
 import java.util.Map;
@@ -21,7 +22,7 @@ import java.util.stream.LongStream;
  * Sessions may have timeouts from 100 ms, and one address may connect any number of times. It logs
  * only warnings and errors.
  */
-public final class TestingCluster implements AutoCloseable {
+public final class TestingCluster implements Closeable {
   private final Delivery delivery = new Delivery(null);
   private final Map<Long, Server> servers = new ConcurrentHashMap<>();
   private final Handle handle;
@@ -37,13 +38,17 @@ public final class TestingCluster implements AutoCloseable {
    * As {@link #TestingCluster(int)}, with {@code zoo.cfg} keys and their values for every server.
    */
   public TestingCluster(int size, Map<String, ?> settings) {
+    this(size, Operation.OPEN_CLUSTER, new Arguments().integer(size), settings);
+  }
+
+  /** The settings are added to {@code arguments}. */
+  TestingCluster(int size, Operation opening, Arguments arguments, Map<String, ?> settings) {
     try {
-      var arguments = new Arguments().integer(size).integer(settings.size());
+      arguments.integer(settings.size());
       for (var setting : settings.entrySet()) {
         arguments.text(setting.getKey()).text(setting.getValue().toString());
       }
-      Reply reply =
-          Log.open(delivery, System.Logger.Level.WARNING).ask(Operation.OPEN_CLUSTER, arguments);
+      Reply reply = Log.open(delivery, System.Logger.Level.WARNING).ask(opening, arguments);
       handle = new Handle(reply.number(), Operation.CLOSE_CLUSTER);
     } catch (Throwable failure) {
       delivery.handle.close();
@@ -89,6 +94,15 @@ public final class TestingCluster implements AutoCloseable {
     return Threads.await(handle.askAside(Operation.CLUSTER_LEADER, null)).number();
   }
 
+  /**
+   * Starts those of its servers that are stopped, and waits for a leader. Unlike Curator's, a new
+   * cluster is running already.
+   */
+  public void start() throws InterruptedException {
+    ids().stream().filter(id -> !isRunning(id)).forEach(this::restart);
+    leader();
+  }
+
   /** Closes a server. Its local sessions end, and its network clients move to another. */
   public void stop(long id) {
     ask(Operation.CLUSTER_STOP, id);
@@ -129,6 +143,14 @@ public final class TestingCluster implements AutoCloseable {
   @Override
   public void close() {
     handle.close();
+  }
+
+  private boolean isRunning(long id) {
+    try {
+      return server(id).status().role() != Role.STOPPED;
+    } catch (IllegalStateException stopped) {
+      return false;
+    }
   }
 
   private Reply ask(Operation operation, long id) {

@@ -1,5 +1,10 @@
 package io.zoolet;
 
+import static java.util.Objects.requireNonNull;
+
+import java.io.Closeable;
+import java.io.File;
+import java.nio.file.Path;
 import java.util.Map;
 
 /**
@@ -12,8 +17,9 @@ import java.util.Map;
  * }
  * }</pre>
  */
-public final class TestingServer implements AutoCloseable {
+public final class TestingServer implements Closeable {
   private static final long ID = 1;
+  private static final int ANY_PORT = 0;
 
   private final TestingCluster cluster;
 
@@ -24,7 +30,45 @@ public final class TestingServer implements AutoCloseable {
 
   /** As {@link #TestingServer()}, with {@code zoo.cfg} keys and their values. */
   public TestingServer(Map<String, ?> settings) {
-    cluster = new TestingCluster(1, settings);
+    this(ANY_PORT, settings);
+  }
+
+  /** As {@link #TestingServer()}, but unless {@code start} it is stopped until {@link #start}. */
+  public TestingServer(boolean start) {
+    this(ANY_PORT, start);
+  }
+
+  /** On a given port of 127.0.0.1. As in Curator, 0 and -1 mean any that is free. */
+  public TestingServer(int port) {
+    this(port, Map.of());
+  }
+
+  /** As {@link #TestingServer(int)} and {@link #TestingServer(boolean)}. */
+  public TestingServer(int port, boolean start) {
+    this(port);
+    if (!start) {
+      stop();
+    }
+  }
+
+  /** As {@link #TestingServer(int)} and {@link #TestingServer(Map)}. */
+  public TestingServer(int port, Map<String, ?> settings) {
+    this(port, null, settings);
+  }
+
+  /**
+   * As {@link #TestingServer(int)}, with its data under {@code directory}. Unlike Curator's, it
+   * never deletes that, so a later server there has the same znodes.
+   */
+  public TestingServer(int port, File directory) {
+    this(port, requireNonNull(directory, "directory").toPath(), Map.of());
+  }
+
+  /** Null stands for a temporary directory. */
+  private TestingServer(int port, Path directory, Map<String, ?> settings) {
+    var place =
+        new Arguments().integer(port == -1 ? ANY_PORT : port).optional(directory, Arguments::file);
+    cluster = new TestingCluster(1, Operation.OPEN_CLUSTER_OF_ONE, place, settings);
   }
 
   /** Its {@code host:port}. */
@@ -40,6 +84,11 @@ public final class TestingServer implements AutoCloseable {
   /** The running server, for local sessions and its status. It is closed when it is stopped. */
   public Server server() {
     return cluster.server(ID);
+  }
+
+  /** Starts it if it is stopped, and returns once it serves. */
+  public void start() throws InterruptedException {
+    cluster.start();
   }
 
   /** Stops it, and keeps its data. */
@@ -58,7 +107,7 @@ public final class TestingServer implements AutoCloseable {
     cluster.expireSession(sessionId);
   }
 
-  /** Stops it and deletes its data. Closing again is harmless. */
+  /** Stops it and deletes its temporary directory. Closing again is harmless. */
   @Override
   public void close() {
     cluster.close();

@@ -25,10 +25,16 @@ final class Threads {
     }
   }
 
-  /** A daemon, so that the JVM exits when the program's own threads are done. */
+  /** So that the JVM exits when the program's own threads are done. */
+  private static final class Daemon extends Thread {
+    Daemon(String name, Runnable task) {
+      super(null, task, name, 0, false);
+      setDaemon(true);
+    }
+  }
+
   static Thread start(String name, Runnable task) {
-    var thread = new Thread(null, task, name, 0, false);
-    thread.setDaemon(true);
+    var thread = new Daemon(name, task);
     thread.start();
     return thread;
   }
@@ -39,6 +45,13 @@ final class Threads {
           && (boolean) Lazy.IS_VIRTUAL.invokeExact(Thread.currentThread());
     } catch (Throwable impossible) {
       throw new AssertionError(impossible);
+    }
+  }
+
+  /** On our own threads, an interrupt that one callback leaves behind must not fail the next. */
+  static void forgetInterruptOfDaemon() {
+    if (Thread.currentThread() instanceof Daemon) {
+      Thread.interrupted();
     }
   }
 

@@ -11,6 +11,8 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.Callable;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.Phaser;
 import org.junit.jupiter.api.Test;
@@ -95,6 +97,70 @@ class ClosingTest extends WithSession {
     var joining = new FutureTask<>(() -> zk.syncAsync().thenApply(nothing -> 1).join());
     zk.onState(state -> joining.run());
     assertTrue(causeOf(joining).getMessage().contains("blocking call"));
+  }
+
+  @Test
+  void aListenerThatWaitsForCloseAsyncIsRefusedRatherThanHanging() throws Exception {
+    ExecutorService pool = Executors.newSingleThreadExecutor();
+    for (Session session : List.of(zk, server.session().withExecutor(pool))) {
+      var joining = new FutureTask<>(() -> session.closeAsync().join());
+      session.onState(state -> joining.run());
+      assertTrue(causeOf(joining).getMessage().contains("blocking call"));
+      session.closeAsync().get();
+    }
+    pool.shutdown();
+  }
+
+  @Test
+  void aListenersInterruptDoesNotReachTheNext() throws Exception {
+    var reading = new FutureTask<>(() -> zk.exists("/"));
+    zk.onState(state -> Thread.currentThread().interrupt());
+    zk.onState(state -> reading.run());
+    assertTrue(reading.get().isPresent());
+  }
+
+  @Test
+  void aStuckListenerDoesNotKeepAReadFromTimingOutOrBeingInterrupted() throws Exception {
+    Subscription feed = zk.subscribe(Feed.znode("/a"));
+    var first = feed.receiveAsync();
+    zk.create("/a", EMPTY);
+    first.get();
+    var stuck = new Phaser(2);
+    zk.onState(
+        state -> {
+          if (state == SessionState.CONNECTED) {
+            stuck.arriveAndAwaitAdvance();
+            stuck.arriveAndAwaitAdvance();
+          }
+        });
+    stuck.arriveAndAwaitAdvance();
+    try {
+      zk.set("/a", EMPTY);
+      assertEquals(Event.Kind.CHANGED, feed.receive().kind());
+      feed.receiveAsync().cancel(false);
+      assertEquals(Optional.empty(), feed.poll(MOMENT));
+      Thread.currentThread().interrupt();
+      assertThrows(InterruptedException.class, feed::receive);
+    } finally {
+      stuck.arrive();
+    }
+  }
+
+  @Test
+  void aCancelledCallLeavesALocksQueueBeforeItsStagesRun() throws Exception {
+    var lock = new Lock(zk, "/lock");
+    lock.acquire();
+    var waiting = lock.acquireAsync();
+    eventually(() -> zk.children("/lock").size() == 2);
+    var leaving =
+        new FutureTask<>(
+            () -> {
+              eventually(() -> zk.children("/lock").size() == 1);
+              return true;
+            });
+    waiting.whenComplete((held, failure) -> leaving.run());
+    assertTrue(waiting.cancel(false));
+    assertTrue(leaving.get());
   }
 
   @Test

@@ -5,11 +5,13 @@ import static io.zoolet.Support.eventually;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertInstanceOf;
 import static org.junit.jupiter.api.Assertions.assertNotEquals;
+import static org.junit.jupiter.api.Assertions.assertSame;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.zoolet.ZooletException.BadConfigException;
 import io.zoolet.ZooletException.NoLeaderException;
+import java.io.Closeable;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -183,6 +185,42 @@ class ServersTest {
       server.expireSession(zk.id());
       eventually(() -> zk.state() == SessionState.EXPIRED);
     }
+  }
+
+  @Test
+  void aTestingServerTakesAPortAndADirectory() throws Exception {
+    int port;
+    try (var first = new TestingServer(-1, directory.toFile())) {
+      port = first.getPort();
+      first.server().session().create("/a", bytes("kept"));
+      var taken = assertThrows(ZooletException.class, () -> new TestingServer(port));
+      assertTrue(taken.getMessage().contains(":" + port), taken.getMessage());
+    }
+    try (var second = new TestingServer(port, directory.toFile());
+        var zk = Session.connect("127.0.0.1:" + port)) {
+      assertEquals(port, second.getPort());
+      assertEquals("kept", zk.get("/a").text());
+    }
+    for (int wrong : new int[] {-2, 65536}) {
+      assertThrows(ZooletException.BadArgumentsException.class, () -> new TestingServer(wrong));
+    }
+  }
+
+  @Test
+  void startStartsOnlyWhatIsStopped() throws Exception {
+    var server = new TestingServer(false);
+    try (Closeable asCuratorHasIt = server) {
+      assertSame(server, asCuratorHasIt);
+      assertThrows(IllegalStateException.class, server::server);
+      server.start();
+      Session zk = server.server().session();
+      server.start();
+      assertEquals("/a", zk.create("/a", bytes("")));
+      server.server().close();
+      server.start();
+      assertTrue(server.server().session().exists("/a").isPresent());
+    }
+    assertThrows(IllegalStateException.class, server::start);
   }
 
   @Test

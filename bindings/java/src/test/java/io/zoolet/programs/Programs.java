@@ -220,6 +220,22 @@ public final class Programs {
           Thread.sleep(1);
         }
       }
+      // A listener waits for a lock, which a virtual thread must make calls to give up.
+      Held awaited = lock.acquire();
+      var listening = new FutureTask<>(() -> lock.acquire().releaseAsync());
+      zk.onState(state -> listening.run());
+      while (zk.children("/lock").size() < 2) {
+        Thread.sleep(1);
+      }
+      Callable<Object> giveUp =
+          () -> {
+            Thread caller = Thread.currentThread();
+            zk.ensurePath("/updated");
+            zk.update("/updated", old -> Thread.currentThread() == caller ? old : null);
+            awaited.release();
+            return listening.get();
+          };
+      pool.submit(giveUp).get();
       Callable<Object> turn =
           () -> {
             try (Held held = lock.acquire()) {
@@ -231,6 +247,10 @@ public final class Programs {
         each.get();
       }
       System.out.println(zk.get("/").stat().version() + " turns");
+    }
+    while (Thread.getAllStackTraces().keySet().stream()
+        .anyMatch(thread -> thread.getName().startsWith("zoolet"))) {
+      Thread.sleep(10);
     }
   }
 }
