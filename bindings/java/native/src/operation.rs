@@ -37,7 +37,7 @@ operations! {
     delivery::on_listener { CancelLogger, CancelListener, CancelWatch }
     server::on_logger { OpenServer, Recover, Restore, Connect, OpenCluster, OpenClusterOfOne }
     server::on_server {
-        OpenSession, Warnings, Status, OnEvent, ClientAddress, SecureClientAddress,
+        OpenSession, Warnings, Status, OnEvent, ClientAddress, SecureClientAddress, HttpAddress,
         ReconfigureServer, ExpireSession, CloseServer,
     }
     server::on_cluster {

@@ -63,6 +63,7 @@ pub fn on_server(
         Operation::Status => return answer(server.status()),
         Operation::ClientAddress => return answer(server.client_address()),
         Operation::SecureClientAddress => return answer(server.secure_client_address()),
+        Operation::HttpAddress => return answer(server.http_address()),
         Operation::OnEvent => {
             // Java makes one such call at a time, and gives each session its dispatcher itself.
             server.use_dispatcher(&*handles::get::<Dispatcher>(given.long()?)?);

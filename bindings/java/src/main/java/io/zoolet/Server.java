@@ -156,6 +156,11 @@ public final class Server implements AutoCloseable {
     return handle.ask(Operation.SECURE_CLIENT_ADDRESS).optional(Reply::socketAddress);
   }
 
+  /** Where it serves metrics and the console, if it does: see {@code admin.serverPort}. */
+  public Optional<InetSocketAddress> httpAddress() {
+    return handle.ask(Operation.HTTP_ADDRESS).optional(Reply::socketAddress);
+  }
+
   /**
    * Calls {@code listener} with each event until the server closes, under the same rules as a
    * watch's.

@@ -2,6 +2,7 @@ package io.zoolet;
 
 import static io.zoolet.Support.bytes;
 import static io.zoolet.Support.eventually;
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertInstanceOf;
 import static org.junit.jupiter.api.Assertions.assertNotEquals;
@@ -12,6 +13,7 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import io.zoolet.ZooletException.BadConfigException;
 import io.zoolet.ZooletException.NoLeaderException;
 import java.io.Closeable;
+import java.net.URI;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -114,6 +116,18 @@ class ServersTest {
     }
     assertThrows(
         BadConfigException.class, Client.of("127.0.0.1:1").with("jute.maxbuffer", "x")::connect);
+  }
+
+  @Test
+  void metricsAreServedOnlyWhenAskedFor() throws Exception {
+    try (var quiet = Server.inMemory();
+        var server = Server.open(Config.inMemory().with("admin.serverPort", 0))) {
+      assertEquals(Optional.empty(), quiet.httpAddress());
+      var page = URI.create("http://127.0.0.1:" + server.httpAddress().orElseThrow().getPort());
+      try (var metrics = page.resolve("/metrics").toURL().openStream()) {
+        assertTrue(new String(metrics.readAllBytes(), UTF_8).contains("# TYPE "));
+      }
+    }
   }
 
   @Test
