@@ -11,6 +11,7 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.Callable;
+import java.util.concurrent.CyclicBarrier;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.FutureTask;
@@ -89,6 +90,26 @@ class ClosingTest extends WithSession {
               });
       session.onState(state -> listening.run());
       assertEquals(SessionState.CLOSED, listening.get());
+    }
+  }
+
+  @Test
+  void listenersOnTwoThreadsMayCloseAtOnce() throws Exception {
+    for (AutoCloseable closed : List.of(Session.connect(hosts()), server.session(), server)) {
+      Session session = closed instanceof Session own ? own : zk;
+      var both = new CyclicBarrier(2);
+      Callable<SessionState> closing =
+          () -> {
+            both.await();
+            closed.close();
+            return session.state();
+          };
+      var first = new FutureTask<>(closing);
+      var second = new FutureTask<>(closing);
+      session.onState(state -> first.run());
+      session.withExecutor(Runnable::run).onState(state -> second.run());
+      assertEquals(SessionState.CLOSED, first.get());
+      assertEquals(SessionState.CLOSED, second.get());
     }
   }
 
