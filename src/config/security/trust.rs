@@ -17,15 +17,17 @@ use rustls::{
     CertificateError, DigitallySignedStruct, DistinguishedName, Error, OtherError, SignatureScheme,
 };
 use webpki::{EndEntityCert, KeyUsage, RawPublicKeyEntity};
-use x509_parser::prelude::{X509Certificate, X509Version};
+use x509_parser::prelude::{ParsedExtension, X509Certificate, X509Version};
 
 use super::certificate::{is_for_host, parse, subject_of};
 use super::store::Certificates;
 
 #[derive(Debug)]
 pub(super) struct Trust {
-    trusted: Certificates,
-    /// One for each of `trusted`.
+    /// Those that are trusted for themselves alone.
+    leaves: Certificates,
+    authorities: Certificates,
+    /// One for each of `authorities`.
     anchors: Vec<TrustAnchor<'static>>,
     /// Tells a client with several keys which to use.
     subjects: Vec<DistinguishedName>,
@@ -37,21 +39,28 @@ pub(super) struct Trust {
 impl Trust {
     /// What cannot be parsed is left out, since a system's store may hold anything.
     pub fn new(certificates: Certificates, algorithms: WebPkiSupportedAlgorithms) -> Option<Self> {
-        let with_anchor = |der: CertificateDer<'static>| {
-            let anchor = webpki::anchor_from_trusted_cert(&der).ok()?.to_owned();
-            Some((der, anchor))
-        };
-        let (trusted, anchors): (Vec<_>, Vec<_>) =
-            certificates.into_iter().filter_map(with_anchor).unzip();
-        let subjects = anchors.iter().map(|it| DistinguishedName::in_sequence(&it.subject));
-        (!trusted.is_empty()).then_some(Self {
-            subjects: subjects.collect(),
-            trusted,
-            anchors,
+        let mut trust = Self {
+            leaves: Vec::new(),
+            authorities: Vec::new(),
+            anchors: Vec::new(),
+            subjects: Vec::new(),
             algorithms,
             checks_server_name: true,
             needs_client_certificate: true,
-        })
+        };
+        for der in certificates {
+            let Ok(anchor) = webpki::anchor_from_trusted_cert(&der) else { continue };
+            let Ok(certificate) = parse(&der) else { continue };
+            if may_issue(&certificate) {
+                trust.subjects.push(DistinguishedName::in_sequence(&anchor.subject));
+                trust.anchors.push(anchor.to_owned());
+                trust.authorities.push(der);
+            } else {
+                trust.subjects.push(certificate.issuer().as_raw().to_vec().into());
+                trust.leaves.push(der);
+            }
+        }
+        (!trust.subjects.is_empty()).then_some(trust)
     }
 
     fn check(
@@ -67,7 +76,7 @@ impl Trust {
             return Err(CertificateError::NotValidYet.into());
         } else if second > validity.not_after.timestamp() {
             return Err(CertificateError::Expired.into());
-        } else if self.trusted.contains(der) {
+        } else if self.leaves.contains(der) || self.authorities.contains(der) {
             return Ok(());
         } else if certificate.version() == X509Version::V1 {
             return self.check_version_1(&certificate);
@@ -88,7 +97,7 @@ impl Trust {
         let (signed, signature) =
             (certificate.tbs_certificate.as_ref(), &certificate.signature_value);
         let free =
-            self.trusted.iter().zip(&self.anchors).filter(|it| it.1.name_constraints.is_none());
+            self.authorities.iter().zip(&self.anchors).filter(|it| it.1.name_constraints.is_none());
         let is_issued = free.filter_map(|(der, _)| parse(der).ok()).any(|issuer| {
             issuer.subject().as_raw() == certificate.issuer().as_raw()
                 && has_signed(&issuer, self.algorithms.all, signed, &signature.data)
@@ -113,6 +122,20 @@ impl Trust {
         let key = certificate.public_key().raw.into();
         verify_tls13_signature_with_raw_key(message, &key, proof, &self.algorithms)
     }
+}
+
+/// webpki would let anything in the store vouch for others, so that whoever had been given one name
+/// could take any. As in Java, one of version 1 may, since it has no way to say so.
+fn may_issue(certificate: &X509Certificate<'_>) -> bool {
+    let mut is_authority = certificate.version() == X509Version::V1;
+    for extension in certificate.extensions() {
+        match extension.parsed_extension() {
+            ParsedExtension::BasicConstraints(constraints) => is_authority = constraints.ca,
+            ParsedExtension::KeyUsage(usage) if !usage.key_cert_sign() => return false,
+            _ => {}
+        }
+    }
+    is_authority
 }
 
 type Proof = DigitallySignedStruct;
