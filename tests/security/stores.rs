@@ -93,6 +93,28 @@ fn the_self_signed_stores_of_zookeepers_manual_work() {
 }
 
 #[test]
+fn elliptic_curve_keys_need_not_hold_their_public_half() {
+    let pki = Pki::usual();
+    for (bits, store) in [(256, "JKS"), (384, "PKCS12")] {
+        pki.keytool(&format!(
+            "-genkeypair -keyalg EC -keysize {bits} -dname cn=127.0.0.1 -keypass {PASSWORD} \
+             -storetype {store} -keystore {store}"
+        ));
+        let server = Server::start(&with_stores(&pki, store, "ca.crt")).unwrap();
+        let client = tls_client(&server, &pki, "alice.pem")
+            .with("ssl.trustStore.location", pki.path(store))
+            .with("ssl.trustStore.password", PASSWORD);
+        open(client);
+    }
+    pki.run("openssl ec -in server.key -no_public -out bare.key");
+    pki.join("bare.pem", &["bare.key", "server.crt"]);
+    let server = Server::start(&with_stores(&pki, "bare.pem", "ca.crt")).unwrap();
+    open(tls_client(&server, &pki, "alice.pem"));
+    pki.join("mixed.pem", &["bare.key", "alice.crt"]);
+    bad(with_stores(&pki, "mixed.pem", "ca.crt"), &["that of its first certificate"]);
+}
+
+#[test]
 fn a_store_that_cannot_serve_is_named_with_the_reason() {
     let pki = Pki::usual();
     pki.join("mixed.pem", &["alice.key", "server.crt"]);
@@ -106,7 +128,7 @@ fn a_store_that_cannot_serve_is_named_with_the_reason() {
         ("server.crt", "no private key"),
         ("server.key", "no private key with its certificate"),
         ("extensions", "not PEM, JKS or PKCS12"),
-        ("mixed.pem", "not that of its key"),
+        ("mixed.pem", "that of its first certificate"),
         ("weak.pem", "2048"),
         ("old.key", "openssl pkcs8"),
     ] {

@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use p12_keystore::{KeyStoreEntry, Pkcs12ImportPolicy};
-use pkcs8::{Document, EncryptedPrivateKeyInfoRef};
+use pkcs8::{Document, EncryptedPrivateKeyInfoRef, PrivateKeyInfoRef};
 use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer, PrivatePkcs8KeyDer};
+use rustls::pki_types::{CertificateDer, PrivateKeyDer, PrivatePkcs8KeyDer, PrivateSec1KeyDer};
 use sha1::{Digest, Sha1};
 
 use crate::config::value::Parsed;
@@ -130,6 +130,24 @@ fn open_jks(bytes: &[u8], password: &str) -> Parsed<Opened> {
 
 fn pkcs8_key(der: &[u8]) -> PrivateKeyDer<'static> {
     PrivatePkcs8KeyDer::from(der.to_vec()).into()
+}
+
+/// An elliptic-curve key with `point` as its public half, which ring requires and Java leaves out.
+/// `None` unless both are of the size of P-256 or P-384. Loading the result checks that they match.
+pub(super) fn with_point(key: &PrivateKeyDer<'_>, point: &[u8]) -> Option<PrivateKeyDer<'static>> {
+    let sec1 = match key {
+        PrivateKeyDer::Sec1(key) => key.secret_sec1_der(),
+        _ => PrivateKeyInfoRef::try_from(key.secret_der()).ok()?.private_key.as_bytes(),
+    };
+    // RFC 5915: SEQUENCE { INTEGER 1, OCTET STRING secret, [1] BIT STRING point }.
+    let [0x30, _, 2, 1, 1, 4, size, rest @ ..] = sec1 else { return None };
+    let (before, between): (&[u8], &[u8]) = match (size, point.len()) {
+        (32, 65) => (&[0x30, 107, 2, 1, 1, 4, 32], &[0xa1, 68, 3, 66, 0]),
+        (48, 97) => (&[0x30, 0x81, 155, 2, 1, 1, 4, 48], &[0xa1, 100, 3, 98, 0]),
+        _ => return None,
+    };
+    let secret = rest.get(..usize::from(*size))?;
+    Some(PrivateSec1KeyDer::from([before, secret, between, point].concat()).into())
 }
 
 /// The parser's own errors may quote the file, and so the key.

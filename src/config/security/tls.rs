@@ -12,7 +12,7 @@ use rustls::version::{TLS12, TLS13};
 use rustls::{ClientConfig, ServerConfig, SupportedCipherSuite, SupportedProtocolVersion};
 
 use super::certificate;
-use super::store::Store;
+use super::store::{Store, with_point};
 use super::trust::Trust;
 use crate::config::Secret;
 use crate::config::value::{self, Parsed, flag};
@@ -139,13 +139,17 @@ impl TlsKeys {
         let Some(path) = &self.key_store.location else { return Ok(None) };
         let refuse = |why: &str| format!("={path:?}: {why}");
         let (key, chain) = self.key_store.read_key(path).map_err(|why| refuse(&why))?;
-        let key = provider.key_provider.load_private_key(key).map_err(|_| {
-            refuse("its key must be RSA of 2048 to 4096 bits, ECDSA on P-256 or P-384, or Ed25519")
-        })?;
         let first =
             certificate::parse(&chain[0]).map_err(|_| refuse("its certificate is malformed"))?;
+        let key = with_point(&key, &first.public_key().subject_public_key.data).unwrap_or(key);
+        let key = provider.key_provider.load_private_key(key).map_err(|_| {
+            refuse(
+                "its key must be that of its first certificate, and RSA of 2048 to 4096 bits, \
+                 ECDSA on P-256 or P-384, or Ed25519",
+            )
+        })?;
         if key.public_key().is_some_and(|public| *public != *first.public_key().raw) {
-            return Err(refuse("its first certificate is not that of its key"));
+            return Err(refuse("its key must be that of its first certificate"));
         }
         Ok(Some(Arc::new(CertifiedKey::new(chain, key).into())))
     }
