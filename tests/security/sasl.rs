@@ -126,6 +126,24 @@ fn skip_acl_opens_everything_without_making_anyone_the_super_user() {
 }
 
 #[test]
+fn a_value_with_which_zookeeper_checks_acls_does_not_turn_them_off() {
+    for value in ["true", "YES"] {
+        let error = Server::start(&plain().with("skipACL", value)).unwrap_err();
+        assert!(error.to_string().contains("exactly yes"), "{error}");
+    }
+}
+
+#[test]
+fn a_requirement_that_keeps_nobody_out_is_warned_of() {
+    let warnings = |config: zoolet::Config| config.check().unwrap().warnings.concat();
+    let schemes = |schemes| plain().with("enforce.auth.schemes", schemes);
+    assert!(warnings(schemes("sasl")).contains("without enforce.auth.enabled=true"));
+    let enabled = schemes("ip").with("enforce.auth.enabled", true);
+    assert!(warnings(enabled.clone()).contains("keeps no client out"));
+    assert!(warnings(enabled.with("requireClientAuthScheme", "sasl")).contains("overruled"));
+}
+
+#[test]
 fn a_client_that_names_another_ensemble_is_sent_on() {
     let server = Server::start(&plain().with("ensembleAuthName", "east, west")).unwrap();
     open(client(&server).auth("ensemble", "west")).get("/").wait().unwrap();

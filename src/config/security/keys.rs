@@ -37,7 +37,7 @@ pub(in crate::config) const KEYS: &[(&str, Rule)] = {
         ("enforce.auth.schemes", Set(store!(security.enforced_schemes, list))),
         ("requireClientAuthScheme", SetNearest(require_schemes)),
         ("ensembleAuthName", Set(store!(security.ensemble_names, list))),
-        ("skipACL", Set(store!(security.skips_acls, flag))),
+        ("skipACL", Set(store!(security.skips_acls, skips_acls))),
 
         ("kerberos.removeHostFromPrincipal kerberos.removeRealmFromPrincipal", Refuse(Flag(true), KERBEROS)),
         ("kerberos.* java.security.krb5.* security.auth_to_local server.principal server.realm \
@@ -87,6 +87,15 @@ fn check_provider(_: &mut Given, class: &str) -> Parsed<()> {
             Err("only ZooKeeper's SASL, X509, Digest, IP and Ensemble providers are supported"
                 .into())
         }
+    }
+}
+
+/// A file with `true` has had its ACLs enforced all along, and must not lose them here.
+fn skips_acls(text: &str) -> Parsed<bool> {
+    match (text, flag(text)) {
+        ("yes", _) => Ok(true),
+        (_, Ok(false)) => Ok(false),
+        _ => Err("expected yes or no; ZooKeeper checks ACLs unless this is exactly yes".into()),
     }
 }
 

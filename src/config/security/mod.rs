@@ -127,6 +127,21 @@ impl SecurityKeys {
         let sasl_users = self.sasl_users(warnings)?;
         let has_x509 = client_tls.is_some() && self.client_tls.client_auth != ClientAuth::None;
         let required_schemes = self.required_schemes(sasl_users.is_some(), has_x509)?;
+        for (key, schemes) in [
+            ("enforce.auth.schemes", &self.enforced_schemes),
+            ("requireClientAuthScheme", &self.required_schemes),
+        ] {
+            if schemes.as_ref().is_some_and(|it| !it.is_empty() && *it != required_schemes) {
+                let why = match required_schemes.is_empty() {
+                    true => "without enforce.auth.enabled=true, clients need not authenticate",
+                    false => "overruled by another setting that requires authentication",
+                };
+                warnings.push(format!("{key}: {why}"));
+            }
+        }
+        if required_schemes.iter().any(|scheme| scheme == "digest" || scheme == "ip") {
+            warnings.push("requiring digest or ip keeps no client out; use sasl or x509".into());
+        }
         let requires_sasl = required_schemes.iter().any(|scheme| scheme == "sasl");
         Ok(Security {
             secure_listen,
