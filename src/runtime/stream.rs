@@ -150,7 +150,8 @@ impl Encrypted {
                 Err(_) if records.is_empty() => break,
                 Err(_) => {
                     self.connection.read_tls(&mut records)?;
-                    self.connection.process_new_packets().map_err(super::tls::refusal)?;
+                    let outcome = self.connection.process_new_packets();
+                    outcome.map_err(|error| super::tls::failure(&self.connection, error))?;
                 }
             }
         }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use rustls::pki_types::ServerName;
-use rustls::{ClientConnection, Connection, ServerConnection};
+use rustls::{AlertDescription, ClientConnection, Connection, Error, ServerConnection};
 use tokio::io::AsyncWriteExt;
 use tokio::net::TcpStream;
 use tokio::sync::Semaphore;
@@ -39,6 +39,28 @@ pub(super) async fn is_offered(tcp: &TcpStream) -> io::Result<bool> {
 /// Of the kind that is worth a warning, unlike a connection that merely ends.
 pub(super) fn refusal(why: impl std::fmt::Display) -> io::Error {
     io::Error::new(io::ErrorKind::InvalidData, format!("TLS: {why}"))
+}
+
+/// As [`refusal`]. For the side that dialled, it also tells whether [`is_verdict`] holds.
+pub(super) fn failure(connection: &Connection, error: Error) -> io::Error {
+    use AlertDescription::{CloseNotify, InternalError, UserCanceled};
+    let is_verdict = match error {
+        // A server that is stopping or overloaded may say these.
+        Error::AlertReceived(CloseNotify | InternalError | UserCanceled) => false,
+        Error::AlertReceived(_) | Error::InvalidCertificate(_) | Error::PeerIncompatible(_) => true,
+        _ => false,
+    };
+    match connection {
+        Connection::Client(_) if is_verdict => {
+            io::Error::new(io::ErrorKind::PermissionDenied, format!("TLS: {error}"))
+        }
+        _ => refusal(error),
+    }
+}
+
+/// Whether one side rejected the other's certificate or terms, so that it would do so again.
+pub(super) fn is_verdict(error: &io::Error) -> bool {
+    error.kind() == io::ErrorKind::PermissionDenied && error.raw_os_error().is_none()
 }
 
 impl Handshaker {
@@ -113,7 +135,7 @@ impl Handshaker {
                     tokio::io::copy(&mut tcp, &mut tokio::io::sink()).await
                 };
                 let _ = tokio::time::timeout(LINGER, explain).await;
-                return Err(refusal(error));
+                return Err(failure(&connection, error));
             }
         }
     }

@@ -70,7 +70,8 @@ impl Client {
     }
 
     /// Starts the session's thread, and completes once a server has granted it. If none does in
-    /// time, the error is [`ErrorCode::NoLeader`] and says what each host did.
+    /// time, the error is [`ErrorCode::NoLeader`] and says what each host did. If the login is
+    /// refused, or a certificate with every host, it is [`ErrorCode::AuthFailed`], at once.
     pub fn connect(&self) -> Call<Session> {
         let Self { session_timeout, patience, .. } = *self;
         let venue = match self.start() {
@@ -79,8 +80,14 @@ impl Client {
         };
         let (dispatcher, credentials) = (venue.dispatcher.clone(), self.credentials.clone());
         let opening = Session::open(&venue, dispatcher, session_timeout, Credentials::default());
+        let asked = venue.clone();
         let steps = async move {
-            let session = opening.await?;
+            let session = opening.await.map_err(|error| match (&asked.link, error.code()) {
+                (Link::Remote(remote), code @ ErrorCode::AuthFailed) => {
+                    Error::new(code, format!("no server gave a session: {}", remote.troubles()))
+                }
+                _ => error,
+            })?;
             for (scheme, secret) in credentials {
                 session.insist(|| session.add_auth(&scheme, secret.clone())).await?;
             }

@@ -80,6 +80,51 @@ fn a_client_with_a_wrong_certificate_is_refused() {
     assert_eq!(exchange(address, b"ruok"), b"");
 }
 
+#[test]
+fn only_an_authority_in_the_trust_store_vouches_for_others() {
+    let pki = Pki::usual();
+    pki.issue("no-authority", "/CN=bob", "basicConstraints=CA:FALSE");
+    pki.issue("no-signer", "/CN=carol", "basicConstraints=CA:TRUE\nkeyUsage=digitalSignature");
+    let trust = pki.join("trust.pem", &["alice.crt", "no-authority.crt", "no-signer.crt"]);
+    let server = Server::start(&secure(&pki).with("ssl.trustStore.location", trust)).unwrap();
+    for holder in ["alice", "no-authority", "no-signer"] {
+        open(tls_client(&server, &pki, &format!("{holder}.pem")));
+        for extensions in [LOOPBACK, ""] {
+            pki.issue_by(holder, "forged", "/CN=root", extensions, 2);
+            refused(tls_client(&server, &pki, "forged.pem"), "fatal alert");
+        }
+    }
+}
+
+#[test]
+fn a_certificate_that_every_host_rejects_ends_the_wait() {
+    let pki = Pki::usual();
+    pki.self_signed("self-made", "/CN=alice");
+    let servers = [(); 2].map(|()| Server::start(&secure(&pki)).unwrap());
+    let [a, b] = servers.each_ref().map(|it| it.secure_client_address().unwrap());
+    for protocol in ["TLSv1.2", "TLSv1.3"] {
+        for (hosts, store, why) in [
+            (format!("{a},{b}"), "self-made.pem", "fatal alert"),
+            (format!("localhost:{}", a.port()), "alice.pem", "not valid for name"),
+        ] {
+            let client = tls_client_of(&hosts, &pki, store).with("ssl.protocol", protocol);
+            let error = client.connect().wait().map(drop).unwrap_err();
+            assert_eq!(error.code(), ErrorCode::AuthFailed, "{error}");
+            assert_eq!(error.to_string().matches(why).count(), hosts.split(',').count(), "{error}");
+        }
+    }
+
+    // While one host has not said no, it is waited for.
+    let (port, (log, _capturing)) = (Port::new(), Log::capture());
+    let trust = pki.join("trust.pem", &["self-made.crt"]);
+    let hosts = format!("{a},{}", port.address());
+    let connecting = tls_client_of(hosts, &pki, "self-made.pem").connect();
+    until(|| log.text().matches("fatal alert").count() > 2);
+    let late = secure(&pki).with("secureClientPort", port.address().port());
+    let _late = Server::start(&late.with("ssl.trustStore.location", trust)).unwrap();
+    connecting.wait().unwrap();
+}
+
 /// Sends `ruok`, with `alice`'s certificate and the key in `key`.
 fn ask_with_key(server: &Server, pki: &Pki, key: &str, protocol: &str) -> std::io::Result<String> {
     let (mut keys, roots) = (SessionKeys::default(), pki.path("ca.crt"));
@@ -144,7 +189,7 @@ fn a_session_checks_the_servers_certificate_and_name() {
 
 #[test]
 fn a_certificate_may_be_optional_or_not_asked_for() {
-    let pki = Pki::usual();
+    let (pki, (log, _capturing)) = (Pki::usual(), Log::capture());
     pki.self_signed("self-made", "/CN=alice");
     let want = Server::start(&secure(&pki).with("ssl.clientAuth", "want")).unwrap();
     assert_eq!(identities(&open(tls_client(&want, &pki, "alice.pem"))), [ALICE]);
@@ -157,7 +202,8 @@ fn a_certificate_may_be_optional_or_not_asked_for() {
 
     let named = Server::start(&secure(&pki).with("ssl.clientHostnameVerification", true)).unwrap();
     open(tls_client(&named, &pki, "server.pem"));
-    refused(tls_client(&named, &pki, "alice.pem"), "no server gave a session");
+    let _connecting = tls_client(&named, &pki, "alice.pem").connect();
+    log.expect("its certificate is not for its address");
 }
 
 #[test]

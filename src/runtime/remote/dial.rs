@@ -12,7 +12,7 @@ use super::sasl;
 use crate::config::security::{Login, SessionSecurity};
 use crate::model::{Address, Connect, ErrorCode, Tick};
 use crate::runtime::stream::Stream;
-use crate::runtime::tls::Handshaker;
+use crate::runtime::tls::{Handshaker, is_verdict};
 use crate::runtime::{Clock, sys};
 use crate::wire::{self, ConnectReply, ConnectRequest};
 
@@ -46,6 +46,8 @@ pub(super) struct Greeted {
 pub(super) enum Failure {
     /// Another host, or another time, may do better.
     Passing(io::Error),
+    /// By TLS, at every address of the host.
+    Rejected(io::Error),
     Login(&'static str),
 }
 
@@ -59,17 +61,23 @@ fn random() -> u32 {
     sys::random().map_or(0, u32::from_le_bytes)
 }
 
+/// Sorting by random keys would add two whole sorts to the library.
+fn shuffle<T>(items: &mut [T]) {
+    (1..items.len()).for_each(|place| items.swap(place, random() as usize % (place + 1)));
+}
+
 impl Dialler {
     pub fn new(mut hosts: Vec<Address>, security: SessionSecurity, clock: Clock) -> Self {
-        hosts.sort_by_cached_key(|_| random());
+        shuffle(&mut hosts);
         let (tls, login) = (security.tls.map(Handshaker::new), security.login);
         Self { hosts, next: 0, attempts: 0, clock, linked_at: None, tls, login }
     }
 
     /// Goes round the hosts until one answers, keeping each one's latest failure in `troubles`.
     ///
-    /// It gives up only if the login is refused: each try would renew the session, which would keep
-    /// its locks though nobody can use it.
+    /// It gives up if the login is refused: each try would renew the session, which would keep its
+    /// locks though nobody can use it. It also does if TLS is rejected with every host in turn,
+    /// unless it has a session, which may outlast a change of certificates.
     pub async fn dial(
         &mut self,
         connect: Connect,
@@ -80,6 +88,7 @@ impl Dialler {
         }
         let count = self.hosts.len();
         let patience = (connect.timeout / count.max(3) as u32).max(LEAST_PATIENCE);
+        let mut rejections = 0;
         loop {
             if self.attempts > 0 && self.attempts.is_multiple_of(count) {
                 let pause = LAST_PAUSE.min(FIRST_PAUSE * (1 << (self.attempts / count - 1).min(8)));
@@ -87,21 +96,32 @@ impl Dialler {
             }
             let (place, host) = (self.next, &self.hosts[self.next]);
             (self.next, self.attempts) = ((place + 1) % count, self.attempts + 1);
-            match self.try_host(host, connect, patience).await {
+            let (why, is_final) = match self.try_host(host, connect, patience).await {
                 Ok(greeted) => {
                     self.linked_at = Some(self.clock.tick());
                     return Ok(greeted);
                 }
-                Err(Failure::Login(error)) => {
-                    tracing::warn!("no session through {host}: SASL failed: {error}");
-                    return Err(ErrorCode::AuthFailed);
+                Err(Failure::Login(error)) => (format!("{host}: SASL failed: {error}"), true),
+                Err(Failure::Rejected(error)) => {
+                    rejections += 1;
+                    let is_new = connect.session == Default::default();
+                    (format!("{host}: {error}"), is_new && rejections == count)
                 }
                 Err(Failure::Passing(error)) => {
-                    tracing::debug!("no session through {host}: {error}");
-                    let mut troubles = troubles.lock();
-                    troubles.resize(count, String::new());
-                    troubles[place] = format!("{host}: {error}");
+                    rejections = 0;
+                    (format!("{host}: {error}"), false)
                 }
+            };
+            // An open session has no other way to say why it cannot come back.
+            match is_final || rejections == count {
+                true => tracing::warn!("no session through {why}"),
+                false => tracing::debug!("no session through {why}"),
+            }
+            let mut troubles = troubles.lock();
+            troubles.resize(count, String::new());
+            troubles[place] = why;
+            if is_final {
+                return Err(ErrorCode::AuthFailed);
             }
         }
     }
@@ -116,21 +136,34 @@ impl Dialler {
         let lookup = tokio::net::lookup_host((host.host.as_str(), host.port));
         let found = tokio::time::timeout(patience, lookup).await.map_err(io::Error::from)??;
         let mut addresses: Vec<_> = found.collect();
-        addresses.sort_by_cached_key(|address| (address.is_ipv6(), random()));
+        shuffle(&mut addresses);
+        let (mut addresses, ipv6): (Vec<_>, Vec<_>) =
+            addresses.into_iter().partition(SocketAddr::is_ipv4);
+        addresses.extend(ipv6);
         let mut failure = io::ErrorKind::NotFound.into();
+        // A server often listens by IPv4 alone, so the family that is tried first decides.
+        let (first, mut is_rejected) = (addresses.first().map(SocketAddr::is_ipv4), true);
         for address in addresses {
-            failure = match tokio::time::timeout(patience, self.greet(host, address, connect)).await
+            let error = match tokio::time::timeout(patience, self.greet(host, address, connect))
+                .await
             {
                 Ok(Ok(greeted)) => return Ok(greeted),
                 Ok(Err(refused @ Failure::Login(_))) => return Err(refused),
                 Ok(Err(Failure::Passing(error))) if is_hang_up(&error) => io::Error::other(
                     "it hung up, as one does with no leader or too many clients, or if it wants TLS",
                 ),
-                Ok(Err(Failure::Passing(error))) => error,
+                Ok(Err(Failure::Passing(error) | Failure::Rejected(error))) => error,
                 Err(_) => io::Error::other(format!("no answer in {patience:?}")),
             };
+            is_rejected &= is_verdict(&error) || first != Some(address.is_ipv4());
+            if !is_verdict(&failure) {
+                failure = error;
+            }
         }
-        Err(failure.into())
+        Err(match is_rejected && is_verdict(&failure) {
+            true => Failure::Rejected(failure),
+            false => Failure::Passing(failure),
+        })
     }
 
     async fn greet(

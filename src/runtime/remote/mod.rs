@@ -215,7 +215,7 @@ impl Carrier {
         tokio::time::sleep_until(self.clock.instant(tick).into())
     }
 
-    /// Fails if the session is closed first, or its login is refused.
+    /// Fails if the session is closed first, or its login or certificate is refused.
     async fn find_server(&mut self, dialler: &mut Dialler) -> Result<Greeted, ErrorCode> {
         let findings = self.findings.clone();
         let mut dialling = pin!(dialler.dial(self.connect, &findings.troubles));
