@@ -94,6 +94,14 @@ fn only_an_authority_in_the_trust_store_vouches_for_others() {
             refused(tls_client(&server, &pki, "forged.pem"), "fatal alert");
         }
     }
+
+    // An old authority's certificate cannot say what it is.
+    pki.issue("old", "/CN=Old", "");
+    pki.issue_by("old", "dave", "/CN=dave", LOOPBACK, 2);
+    let is_version_1 = pki.run_with("openssl x509 -text -in old.crt", &[]).contains("Version: 1");
+    let config = secure(&pki).with("ssl.trustStore.location", pki.path("old.crt"));
+    let server = Server::start(&config).unwrap();
+    assert_eq!(tls_client(&server, &pki, "dave.pem").connect().wait().is_ok(), is_version_1);
 }
 
 #[test]
