@@ -117,7 +117,7 @@ impl Ensemble {
         this.ids().try_for_each(|id| this.restart(id))?;
         let is_ready = |server: &Arc<Server>| {
             let status = server.status();
-            status.votes && status.role.is_serving()
+            status.votes && status.role.is_serving() && !status.members.members().is_empty()
         };
         this.until(|running| running.iter().all(is_ready).then_some(()))?;
         Ok(this)
