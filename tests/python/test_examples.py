@@ -18,7 +18,7 @@ HEARD = 'callback: /config is "hello" (version 2)'
         ([BUILD / "examples/notes-static"], ["wrote /notes/c-0000000001", HEARD]),
         ([sys.executable, ROOT / "examples/notes.py"], ["wrote /notes/python-0000000001", HEARD]),
     ],
-    ids=[ "c", "c-static", "python"],
+    ids=["c", "c-static", "python"],
 )
 def test_a_second_run_builds_on_the_first(command, lines, tmp_path):
     subprocess.check_output([*command, tmp_path])
