@@ -362,6 +362,25 @@ fn what_only_tunes_the_jvm_is_accepted_quietly() {
     assert_eq!(Home::new().check(&text).unwrap().warnings, [""; 0]);
 }
 
+/// With the keys that each is known to set.
+#[test]
+fn files_in_the_shape_of_kafkas_a_container_images_and_a_helm_charts_open_quietly() {
+    let kafka = "clientPort=2181\nmaxClientCnxns=0\nadmin.enableServer=false\n";
+    let image = "tickTime=2000\ninitLimit=5\nsyncLimit=2\nautopurge.snapRetainCount=3\n\
+        autopurge.purgeInterval=0\nmaxClientCnxns=60\nstandaloneEnabled=true\n\
+        admin.enableServer=true\nserver.1=localhost:2888:3888;2181\n";
+    let chart = "clientPort=2181\npreAllocSize=65536\nsnapCount=100000\nmaxCnxns=0\n\
+        reconfigEnabled=false\nquorumListenOnAllIPs=false\nmaxSessionTimeout=40000\n\
+        4lw.commands.whitelist=srvr, mntr, ruok\nadmin.serverPort=8080\n\
+        server.1=zk-0.zk-headless.default.svc.cluster.local:2888:3888;2181\n\
+        server.2=zk-1.zk-headless.default.svc.cluster.local:2888:3888;2181\n\
+        server.3=zk-2.zk-headless.default.svc.cluster.local:2888:3888;2181\n";
+    for text in [kafka, image, chart] {
+        let settings = Home::with_myid("1").check(text).unwrap();
+        assert_eq!((settings.client_listen, settings.warnings), (address("0.0.0.0:2181"), vec![]));
+    }
+}
+
 #[test]
 fn a_server_may_name_itself_by_the_wildcard_as_in_containers() {
     let text = "server.0=zk-0.zk.ns.svc.cluster.local.:2888:3888;2181\n\

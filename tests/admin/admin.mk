@@ -2,7 +2,7 @@
 
 # The console in Chromium, the alerts in Prometheus, and the systemd unit. It needs `chromium` and
 # `systemd-analyze` on PATH, and Debian's apt-get.
-test-monitoring: release build/venv/ready build/prometheus/ready
+test-monitoring: all build/venv/ready build/prometheus/ready
 	$(VENV)/pytest $(addprefix tests/admin/,console.py deployment.py) $(ARGS)
 
 # Unpacked and not installed, since installing it would start a service.

@@ -28,7 +28,10 @@ public final class WhoAmI {
         });
         try {
             KeeperState state = login.get(60, TimeUnit.SECONDS);
-            if (state != KeeperState.SaslAuthenticated) {
+            // The refusal and the end of the connection reach two threads of the client, which race.
+            if (state == KeeperState.AuthFailed || state == KeeperState.Disconnected) {
+                return "refused";
+            } else if (state != KeeperState.SaslAuthenticated) {
                 return state.toString();
             }
             byte[] value = "0123456789".repeat(90_000).getBytes(StandardCharsets.UTF_8);

@@ -103,12 +103,9 @@ fn either_client_gets_the_same_from_either_server() {
         String::from_utf8(output.stdout).unwrap(),
         format!("ip:127.0.0.1 | {}", known_as.join(" | ")),
     );
-    assert_eq!(
-        said,
-        format!("{all}\n{all}\nAuthFailed\n"),
-        "{}",
-        String::from_utf8_lossy(&output.stderr)
-    );
+    let log = String::from_utf8_lossy(&output.stderr);
+    assert_eq!(said, format!("{all}\n{all}\nrefused\n"), "{log}");
+    assert!(log.contains("SASL authentication failed"), "{log}");
 
     for address in [theirs, ours] {
         assert_eq!(
