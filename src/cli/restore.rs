@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use zoolet::journal::BackupReader;
 use zoolet::runtime::offline::{self, Origin};
 use zoolet::{ErrorCode, Zxid};
 
@@ -38,6 +39,12 @@ pub struct Options {
 }
 
 pub fn run(Options { source, new_server, to, log_dir }: &Options) -> Outcome {
+    // Read as a zoo.cfg, its contents would be quoted as unknown keys.
+    if new_server.is_file() && BackupReader::open(new_server).is_ok() {
+        return Err(
+            format!("{new_server:?} is a backup: name it first, then the new server").into()
+        );
+    }
     let config = crate::import::new_server_config(new_server)?;
     let (origin, interrupt) =
         (Origin { path: source, log_dir: log_dir.as_deref(), to: *to }, Interrupt::default());
@@ -46,6 +53,10 @@ pub fn run(Options { source, new_server, to, log_dir }: &Options) -> Outcome {
         Ok(state) => state,
         Err(error) if error.code() == ErrorCode::Closed => {
             return Err("interrupted; nothing was restored".into());
+        }
+        Err(error) if log_dir.is_none() && crate::recover::lacks_its_journal(source) => {
+            let advice = "If the server had a dataLogDir, name it with --log-dir.";
+            return Err(format!("{error}\nNothing was restored. {advice}").into());
         }
         Err(error) => return Err(format!("{error}\nNothing was restored.").into()),
     };

@@ -57,6 +57,8 @@ struct Replay<'a> {
     horizon: Zxid,
     snapshot_digest: Option<StoredDigest>,
     last: Zxid,
+    /// How far the logs are known to go, be that before the snapshot or after.
+    logged: Zxid,
     /// The zxids of the snapshots passed over, each of which the logs must hold.
     awaited: Vec<Zxid>,
     /// A log that was cut short, unless the next transaction has shown that it lost nothing.
@@ -99,6 +101,7 @@ impl<'a> Replay<'a> {
             horizon,
             snapshot_digest: digest,
             last: start,
+            logged: Zxid::ZERO,
             awaited,
             cut: None,
             log_end: None,
@@ -111,6 +114,7 @@ impl<'a> Replay<'a> {
     fn read_logs(&mut self, source: &Source, meter: &Meter<'_>) -> Result<()> {
         let logs = source.logs_from(self.start);
         for file in logs {
+            self.logged = self.logged.max(Zxid(file.zxid.0.saturating_sub(1)));
             let (end, offset) = log::read(file, meter, |txn, offset| self.take(txn, file, offset))?;
             let place = file.place(offset);
             match end {
@@ -140,6 +144,7 @@ impl<'a> Replay<'a> {
         offset: u64,
     ) -> Result<()> {
         let (zxid, last) = (transaction.stamp.zxid, self.last);
+        self.logged = self.logged.max(zxid);
         if Some(zxid.0) == last.0.checked_add(1) {
             self.cut = None;
         } else if zxid.epoch() > last.epoch() && zxid.counter() == 1 {
@@ -205,6 +210,16 @@ impl<'a> Replay<'a> {
                 "a snapshot shows zxid {needed}, which the log lacks: it ends after {last}{end}"
             );
             return Err(Error::new(ErrorCode::Corrupt, message));
+        }
+        // The start of an epoch is in no log.
+        let reached = if self.start.counter() == 0 { self.horizon } else { self.start };
+        if !source.logs.is_empty() && self.logged < reached {
+            let message = format!(
+                "the logs in {:?} end at zxid {}, before the snapshot's {reached}, so any write after \
+                 it would be lost: name ZooKeeper's present dataLogDir with --log-dir",
+                source.log_dir, self.logged
+            );
+            self.refuse_incomplete(Error::new(ErrorCode::BadConfig, message))?;
         }
         if last == Zxid::ZERO {
             let message = format!(

@@ -117,11 +117,24 @@ def test_a_damaged_backup_is_refused_by_offset_and_a_pipe_is_read(ours, tmp_path
     ours.as_user(SUPER)("backup", file)
     sound = file.read_bytes()
     assert "Restored" in ours("restore", "/dev/stdin", tmp_path / "piped", stdin=sound)
+    assert "name it first" in ours.fails(1, "restore", tmp_path / "new", file)
     assert "only the state" in ours.fails(1, "restore", file, tmp_path / "new", "--to", "0x1")
     file.write_bytes(sound[:-20])
     assert "at offset" in ours.fails(1, "backup", "--check", file)
     assert "cut short" in ours.fails(1, "restore", file, tmp_path / "new")
     assert not (tmp_path / "new").exists()
+
+
+def test_a_journal_in_its_own_directory_is_not_taken_for_lost(tmp_path):
+    zoolet, logs = Zoolet(""), tmp_path / "logs"
+    with Cluster(1, {"dataLogDir": logs}) as cluster:
+        (member,) = cluster.members
+        Zoolet(cluster.addresses())("create", "/kept")
+        member.kill()
+        for force in [[], ["--force"]]:
+            assert "zoo.cfg" in zoolet.fails(1, "recover", *force, member.data)
+        assert "--log-dir" in zoolet.fails(1, "restore", member.data, tmp_path / "new")
+        assert "5 znodes" in zoolet("restore", member.data, tmp_path / "new", "--log-dir", logs)
 
 
 def test_tls_and_sasl_come_from_a_settings_file(tmp_path):

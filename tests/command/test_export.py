@@ -2,6 +2,8 @@ import base64
 import json
 import random
 
+from tests.ensemble.support import LIMIT
+
 from .support import HOSTILE
 
 ANN = "digest:ann:secret"
@@ -76,3 +78,51 @@ def test_ephemeral_znodes_are_not_made_to_last(zoolet, root):
     exported = zoolet.run("shell", stdin=script).stdout.split(b"\n", 1)[1]
     assert zoolet.json("load", "-", "--keep", stdin=exported)[0]["ephemeral"] == 1
     assert zoolet("ls", root) == ""
+
+
+def test_overwriting_keeps_what_a_line_does_not_give(zoolet, root):
+    zoolet("set", root, "precious")
+    zoolet("load", "-", "--overwrite", stdin=lines({"path": root, "acl": ["world:anyone:rwa"]}))
+    assert (zoolet("get", root), zoolet("acl", root)) == ("precious", "world:anyone:rwa\n")
+    zoolet("load", "-", "--overwrite", stdin=lines({"path": root, "data": ""}))
+    assert (zoolet("get", root), zoolet("acl", root)) == ("", "world:anyone:rwa\n")
+
+
+def test_a_load_that_the_server_refuses_is_taken_back(zoolet, root):
+    ann = zoolet.as_user(ANN)
+    sealed = lines({"path": f"{root}/s", "acl": ["world:anyone:r"]}, {"path": f"{root}/s/a"})
+    refused = lines({"path": f"{root}/s/b", "acl": ["world:bob:r"]}, {"path": f"{root}/t"})
+    assert "nothing was loaded" in zoolet.fails(7, "load", "-", stdin=sealed)
+    assert "nothing was loaded" in ann.fails(2, "load", "-", stdin=sealed + refused)
+    assert zoolet("ls", root) == ""
+    lasting = sealed.replace(b"anyone:r", b"anyone:cr")
+    assert "2 new znodes stayed" in zoolet.fails(2, "load", "-", stdin=lasting + refused)
+    assert zoolet("ls", "-R", root) == f"{root}/s\n{root}/s/a\n"
+
+
+def test_an_empty_name_in_a_script_changes_nothing(zoolet, root):
+    zoolet("create", f"{root}/child")
+    before = zoolet("export", root)
+    for words in [["rm", "-r", "{}"], ["set", "{}", "x"], ["acl", "-R", "{}", "world:anyone:r"]]:
+        for path in [f"{root}/", f"{root}//child"]:
+            command = [word.format(path) for word in words]
+            assert "empty name" in zoolet.fails(2, *command)
+            assert "empty name" in zoolet.fails(2, "shell", stdin=" ".join(command).encode())
+    line = lines({"path": "/any", "data": "x"})
+    zoolet.fails(2, "load", "-", "--overwrite", "--to", f"{root}/", stdin=line)
+    assert zoolet("export", root) == before
+
+
+def test_a_closed_pipe_does_not_leave_changes_half_made(ours):
+    paths = [f"/unread/{number}" for number in range(600)]
+    ours("load", "-", stdin=lines(*({"path": path} for path in paths)))
+
+    def unread(*arguments):
+        with ours.start(*arguments, "--json") as process:
+            process.stdout.close()
+            assert process.wait(LIMIT) == 0
+
+    unread("acl", "-R", "/unread", "world:anyone:dr")
+    assert {it["acl"][0] for it in ours.json("export", "/unread")} == {"world:anyone:dr"}
+    unread("rm", *paths)
+    assert ours("ls", "/unread") == ""

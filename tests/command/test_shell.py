@@ -30,6 +30,7 @@ def test_completion_relative_paths_and_mistakes(zoolet, root, tmp_path):
         enter(terminal, "get 'unclosed", "not closed")
         enter(terminal, "set settings -", "name a file")
         enter(terminal, "help", "watch", "exit")
+        enter(terminal, "rm -r ser\t --json", '"deleted":2')
         enter(terminal, "cd services/../..", prompt="zoolet /> ")
         terminal.type(CTRL_D)
         assert terminal.finish() == 0

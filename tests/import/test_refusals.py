@@ -119,6 +119,14 @@ def test_a_forgotten_log_directory(source, new, tmp_path):
     imported(source, new, "--log-dir", tmp_path / "logs")
 
 
+def test_logs_that_end_before_the_snapshot(source, new):
+    """As in a dataLogDir that is no longer used. No write shows in the first snapshot."""
+    first = numbered(source, "snapshot")[0]
+    first.rename(first.with_name("snapshot.fffff"))
+    assert "before the snapshot's 0xfffff" in refused(source, new)
+    assert "before the snapshot's" in imported(source, new, "--accept-incomplete-log")
+
+
 def test_a_damaged_snapshot_that_nothing_can_replace(source, only_snapshot, new):
     whole = only_snapshot.read_bytes()
     # ZooKeeper's seals are 13 bytes each, around a digest of 20 and a zxid of 8.

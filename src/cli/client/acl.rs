@@ -73,15 +73,16 @@ pub struct Options {
 
 impl Options {
     pub fn run(&self, cx: &Context) -> Done {
-        let (path, zk) = (cx.path(&self.path), cx.session()?);
         if self.entries.is_empty() {
-            let (acl, stat) = cx.wait(zk.get_acl(&path))?;
+            let path = cx.path(&self.path);
+            let (acl, stat) = cx.wait(cx.session()?.get_acl(&path))?;
             if cx.is_json.get() {
                 let stat = show::stat_json(&stat);
                 return cx.json(&json!({"path": path, "acl": json(&acl), "stat": stat}));
             }
             return acl.iter().try_for_each(|entry| cx.line(&text(entry)));
         }
+        let (path, zk) = (cx.path_to_change(&self.path)?, cx.session()?);
         let set =
             |path: &String| zk.set_acl(path, &self.entries, self.if_version.unwrap_or(ANY_VERSION));
         if !self.recursive {

@@ -90,6 +90,16 @@ impl Context {
         }
     }
 
+    /// The same, for a znode that is to be overwritten or deleted. A stray slash is forgiven only
+    /// at the prompt, where Tab adds one, so that a script's `/app/$unset` does not mean `/app`.
+    pub fn path_to_change(&self, given: &str) -> Done<String> {
+        let is_typed = self.in_shell() && io::stdin().is_terminal();
+        if !is_typed && given != "/" && (given.ends_with('/') || given.contains("//")) {
+            return Err(Failure::Usage(format!("invalid path {given:?}: it has an empty name")));
+        }
+        Ok(self.path(given))
+    }
+
     // Output.
 
     /// Prints one result in the form that was asked for.
@@ -97,9 +107,13 @@ impl Context {
         if self.is_json.get() { self.json(&json()) } else { self.line(&text()) }
     }
 
-    /// For a result of which there is nothing to say to a person.
+    /// For a change of which there is nothing to say to a person. A reader that has had enough must
+    /// not keep the remaining changes from being made.
     pub fn emit_json_only(&self, json: Value) -> Done {
-        if self.is_json.get() { self.json(&json) } else { Ok(()) }
+        match self.is_json.get().then(|| self.json(&json)) {
+            None | Some(Err(Failure::ClosedPipe)) => Ok(()),
+            Some(outcome) => outcome,
+        }
     }
 
     pub fn json(&self, value: &Value) -> Done {

@@ -6,12 +6,12 @@ use std::path::PathBuf;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
-use zoolet::ErrorCode::{NoAuth, NodeExists};
+use zoolet::ErrorCode::{BadVersion, NoAuth, NodeExists, NotEmpty};
 use zoolet::model::{ANY_VERSION, path};
 use zoolet::{Acl, CreateMode, Error, Perms, Session};
 
 use super::context::Context;
-use super::failure::{Done, Failure};
+use super::failure::{Done, Failure, with_hint};
 use super::walk::{each, unless};
 use super::write::{open_input, unreadable};
 use super::{acl, show};
@@ -22,7 +22,8 @@ const MAX_LINE_BYTES: u64 = 256 << 20;
 #[derive(clap::Args)]
 #[command(after_help = "\
 The whole input is checked first, and nothing is written if a line is wrong or a znode exists. The
-writes are not one transaction: after a failure, run it again with --overwrite.
+writes are not one transaction. If the server refuses to create a znode, those created before it are
+deleted again. After any other failure, run it again with --overwrite.
 
 Missing parents are created. Ephemeral znodes are left out. Versions, times and sequence counters
 start afresh, and containers and TTL znodes become persistent. `zoolet backup` keeps all these.
@@ -37,7 +38,7 @@ pub struct Options {
     /// Put the first line's znode at this path, and the others below it
     #[arg(long, value_name = "PATH")]
     to: Option<String>,
-    /// Replace the data and ACL of a znode that exists
+    /// Replace the data and ACL of a znode that exists, as far as its line gives them
     #[arg(long)]
     overwrite: bool,
     /// Leave a znode that exists as it is
@@ -49,7 +50,7 @@ pub struct Options {
 }
 
 struct Znode {
-    data: Vec<u8>,
+    data: Option<Vec<u8>>,
     acl: Option<Vec<Acl>>,
     is_ephemeral: bool,
 }
@@ -70,7 +71,8 @@ impl Options {
         }
         create(cx, &zk, &new, &parents)?;
         if self.overwrite {
-            each(cx, &old, |(path, znode)| zk.set(path, &*znode.data), |_, stat| stat.map(drop))?;
+            let given = old.iter().filter_map(|(path, it)| Some((path, it.data.as_deref()?)));
+            each(cx, given, |&(path, data)| zk.set(path, data), |_, stat| stat.map(drop))?;
             set_acls(cx, &zk, old.iter().filter_map(|(path, it)| Some((path, it.acl.as_ref()?))))?;
         }
         let (created, existing) = (new.len(), old.len());
@@ -87,7 +89,7 @@ impl Options {
 
     fn read(&self, cx: &Context) -> Done<Znodes> {
         let mut input = BufReader::new(open_input(cx, &self.file)?);
-        let to = self.to.as_deref().map(|to| cx.path(to));
+        let to = self.to.as_deref().map(|to| cx.path_to_change(to)).transpose()?;
         let (mut znodes, mut top, mut line) = (Znodes::new(), None, Vec::new());
         for number in 1_u64.. {
             line.clear();
@@ -153,18 +155,46 @@ fn create(cx: &Context, zk: &Session, znodes: &Znodes, parents: &BTreeSet<&str>)
     let ask = |&(path, znode): &(&String, &Znode)| {
         let mut acl = znode.acl.as_deref().unwrap_or(zk.default_acl()).to_vec();
         if is_widened(path, &acl) {
-            acl.push(Acl::new(Perms::CREATE | Perms::ADMIN, "auth", ""));
+            acl.push(Acl::new(Perms::CREATE | Perms::DELETE | Perms::ADMIN, "auth", ""));
         }
-        zk.create_with(path, &*znode.data, CreateMode::Persistent, &acl)
+        let data = znode.data.as_deref().unwrap_or_default();
+        zk.create_with(path, data, CreateMode::Persistent, &acl)
     };
-    let mut widened = Vec::new();
-    let outcome = each(cx, znodes, ask, |(path, znode), created| {
-        created?;
-        widened
-            .extend(znode.acl.as_ref().filter(|acl| is_widened(path, acl)).map(|acl| (path, acl)));
-        Ok(())
-    });
-    outcome.and(set_acls(cx, zk, widened))
+    let mut created = Vec::new();
+    let outcome = match each(cx, znodes, ask, |it, made| made.map(|_| created.push(it))) {
+        // A parent that has its own ACL back might let nobody add the rest, or delete what is there.
+        Err(Failure::Refused(error)) if !error.code().is_outcome_unknown() => {
+            created = take_back(cx, zk, created);
+            Err(match created.len() {
+                0 => with_hint(&error, "nothing was loaded"),
+                left => with_hint(&error, &format!("{} stayed", show::count(left, "new znode"))),
+            })
+        }
+        outcome => outcome,
+    };
+    let acls = created.into_iter().filter_map(|(path, it)| Some((path, it.acl.as_ref()?)));
+    outcome.and(set_acls(cx, zk, acls.filter(|(path, acl)| is_widened(path, acl))))
+}
+
+/// Deletes those that nobody has written to or put children under, and gives the rest.
+fn take_back<'a>(
+    cx: &Context,
+    zk: &Session,
+    mut created: Vec<(&'a String, &'a Znode)>,
+) -> Vec<(&'a String, &'a Znode)> {
+    let (children_first, mut gone) = (created.iter().rev().map(|it| it.0), BTreeSet::new());
+    let note = |path, deleted: Done| match deleted {
+        Ok(()) => {
+            gone.insert(path);
+            Ok(())
+        }
+        Err(failure) if matches!(failure.code(), Some(NoAuth | NotEmpty | BadVersion)) => Ok(()),
+        Err(failure) => Err(failure),
+    };
+    // The first failure is the one to report.
+    let _ = each(cx, children_first, |path| zk.delete_if(path, 0), note);
+    created.retain(|(path, _)| !gone.contains(path));
+    created
 }
 
 fn set_acls<'a>(
@@ -186,10 +216,10 @@ fn parse(line: &[u8]) -> Result<(String, Znode), String> {
     let path = value["path"].as_str().ok_or("it has no path")?;
     check_path(path)?;
     let data = match (&value["data"], &value["data_base64"]) {
-        (Value::Null, Value::Null) => Vec::new(),
-        (Value::String(text), Value::Null) => text.clone().into_bytes(),
+        (Value::Null, Value::Null) => None,
+        (Value::String(text), Value::Null) => Some(text.clone().into_bytes()),
         (Value::Null, Value::String(encoded)) => {
-            BASE64_STANDARD.decode(encoded).map_err(|_| "its data_base64 is not Base64")?
+            Some(BASE64_STANDARD.decode(encoded).map_err(|_| "its data_base64 is not Base64")?)
         }
         _ => return Err("it needs one string, as data or as data_base64".into()),
     };

@@ -166,7 +166,8 @@ pub struct Set {
 impl Set {
     pub fn run(&self, cx: &Context) -> Done {
         let no_data = || Failure::Usage("give the data, or --file, or - for standard input".into());
-        let (path, data) = (cx.path(&self.path), self.data.read(cx)?.ok_or_else(no_data)?);
+        let path = cx.path_to_change(&self.path)?;
+        let data = self.data.read(cx)?.ok_or_else(no_data)?;
         let version = self.if_version.unwrap_or(ANY_VERSION);
         let stat = cx.wait(cx.session()?.set_if(&path, data, version))?;
         cx.emit_json_only(show::path_and_stat(&path, &stat))
@@ -198,9 +199,8 @@ pub struct Rm {
 
 impl Rm {
     pub fn run(&self, cx: &Context) -> Done {
-        // A final slash is not forgiven, so that a script's `/app/$unset` does not mean `/app`.
-        let resolve = |given: &String| if cx.in_shell() { cx.path(given) } else { given.clone() };
-        let paths: Vec<_> = self.paths.iter().map(resolve).collect();
+        let paths = self.paths.iter().map(|given| cx.path_to_change(given));
+        let paths = paths.collect::<Done<Vec<_>>>()?;
         for path in &paths {
             path::check(path)
                 .map_err(|why| Failure::Usage(format!("invalid path {path:?}: {why}")))?;
