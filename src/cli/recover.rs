@@ -1,8 +1,7 @@
 //! `zoolet recover`: going on after a majority of the voters, or a lone server's data, is damaged or lost.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use zoolet::journal::FileName;
 use zoolet::runtime::offline;
 use zoolet::{Config, ErrorCode, Server};
 
@@ -26,22 +25,7 @@ pub struct Options {
     force: bool,
 }
 
-/// Whether it is a server's dataDir with no segment of the journal, as when those are in a dataLogDir.
-pub fn lacks_its_journal(directory: &Path) -> bool {
-    let entries = directory.read_dir().into_iter().flatten().flatten();
-    let names: Vec<_> =
-        entries.filter_map(|it| FileName::parse(it.file_name().to_str()?)).collect();
-    let is_segment =
-        |it: &FileName| matches!(it, FileName::Segment(_) | FileName::DamagedSegment(_));
-    names.contains(&FileName::Manifest) && !names.iter().any(is_segment)
-}
-
 pub fn run(Options { server, force }: &Options) -> Outcome {
-    // Going on would take a sound journal for lost, and drop every write since the last snapshot.
-    if lacks_its_journal(server) {
-        let advice = "give the server's zoo.cfg, which names its dataLogDir if it has one";
-        return Err(format!("{server:?} holds no journal: {advice}").into());
-    }
     let config = if server.is_dir() { Config::new(server) } else { Config::from_file(server)? };
     if *force {
         let last = Server::recover(&config)?;

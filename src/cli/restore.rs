@@ -54,7 +54,7 @@ pub fn run(Options { source, new_server, to, log_dir }: &Options) -> Outcome {
         Err(error) if error.code() == ErrorCode::Closed => {
             return Err("interrupted; nothing was restored".into());
         }
-        Err(error) if log_dir.is_none() && crate::recover::lacks_its_journal(source) => {
+        Err(error) if log_dir.is_none() && zoolet::runtime::offline::lacks_its_journal(source) => {
             let advice = "If the server had a dataLogDir, name it with --log-dir.";
             return Err(format!("{error}\nNothing was restored. {advice}").into());
         }

@@ -65,10 +65,30 @@ pub fn restore(config: &Config, from: &Origin<'_>, goes_on: impl Fn() -> bool) -
     server.write(&tree, known_epoch, goes_on).map(|()| found)
 }
 
+/// Whether it is a server's dataDir with no segment of the journal, as when those are in a dataLogDir.
+pub fn lacks_its_journal(directory: &Path) -> bool {
+    let entries = directory.read_dir().into_iter().flatten().flatten();
+    let names: Vec<_> =
+        entries.filter_map(|it| FileName::parse(it.file_name().to_str()?)).collect();
+    let is_segment =
+        |it: &FileName| matches!(it, FileName::Segment(_) | FileName::DamagedSegment(_));
+    names.contains(&FileName::Manifest) && !names.iter().any(is_segment)
+}
+
 /// A mistyped directory must not be taken for a server that holds nothing.
 fn used_storage(config: &Config) -> Result<Storage> {
     let settings = config.check()?;
     let directory = settings.dirs.as_ref().map(|dirs| dirs.data.clone()).unwrap_or_default();
+    // Going on would take a sound journal for lost, and drop every write since the last snapshot.
+    if settings.dirs.as_ref().is_some_and(|dirs| dirs.log == dirs.data)
+        && lacks_its_journal(&directory)
+    {
+        let message = format!(
+            "{directory:?} holds no journal: name the server's dataLogDir, as its zoo.cfg does; or, \
+             if the journal is really lost, an empty one"
+        );
+        return Err(Error::new(ErrorCode::BadConfig, message));
+    }
     let storage = if directory.is_dir() { open_storage(&settings)? } else { None };
     let has_data = |storage: &Storage| {
         let mut names =

@@ -131,3 +131,15 @@ fn a_damaged_lone_server_is_refused_until_the_operator_recovers_it() {
     );
     assert!(zk.set("/before", "").wait().unwrap().mzxid > newest);
 }
+
+#[test]
+fn recovering_without_the_log_directory_drops_nothing() {
+    let scratch = tempfile::tempdir().unwrap();
+    let forgetful = zoolet::Config::new(scratch.path().join("data"));
+    let config = forgetful.clone().log_dir(scratch.path().join("logs"));
+    Server::start(&config).unwrap().session().unwrap().create("/a", "").wait().unwrap();
+    let error = Server::recover(&forgetful).unwrap_err();
+    assert!(error.to_string().contains("dataLogDir"), "{error}");
+    let server = Server::start(&config).unwrap();
+    assert!(server.session().unwrap().exists("/a").wait().unwrap().is_some());
+}
