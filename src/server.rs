@@ -3,6 +3,7 @@
 use std::fmt;
 use std::net::SocketAddr;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::JoinHandle;
 use std::time::Duration;
 
@@ -28,6 +29,7 @@ pub struct Server {
     warnings: Vec<String>,
     skips_acls: bool,
     engine_thread: Mutex<Option<JoinHandle<()>>>,
+    is_closing: AtomicBool,
     #[cfg(feature = "http")]
     admin: Admin,
 }
@@ -78,6 +80,7 @@ impl Server {
             warnings,
             skips_acls,
             engine_thread,
+            is_closing: AtomicBool::new(false),
             #[cfg(feature = "http")]
             admin,
         };
@@ -219,7 +222,20 @@ impl Server {
         self.engine.cut_off(unreachable);
     }
 
+    /// For a forked child that will never use or drop this server: lets go of the directories and
+    /// ports, which would otherwise stay taken if the parent were killed. It takes no lock.
+    #[doc(hidden)]
+    pub fn close_copies_after_fork(&self) {
+        // Once it is closing, their numbers may be someone else's.
+        if !self.is_closing.swap(true, Ordering::SeqCst) {
+            self.engine.lasting.iter().for_each(|descriptor| descriptor.close_copy());
+            #[cfg(feature = "http")]
+            self.admin.lasting.iter().for_each(|descriptor| descriptor.close_copy());
+        }
+    }
+
     pub(crate) fn begin_closing(&self) {
+        self.is_closing.store(true, Ordering::SeqCst);
         self.engine.stop();
     }
 

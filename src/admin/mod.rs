@@ -48,6 +48,7 @@ pub(crate) struct Admin {
     settings: Option<Settings>,
     chronicle: Arc<Chronicle>,
     address: Option<SocketAddr>,
+    pub lasting: Vec<sys::Lasting>,
     /// Dropping the sender ends the thread.
     running: Mutex<Option<(oneshot::Sender<Infallible>, JoinHandle<()>)>>,
 }
@@ -58,7 +59,16 @@ impl Admin {
         let has_port = settings.http.admin.is_some() || settings.http.metrics.is_some();
         let (settings, chronicle) = (has_port.then(|| settings.clone()), Arc::default());
         let running = Mutex::default();
-        (Self { settings, chronicle: Arc::clone(&chronicle), address: None, running }, chronicle)
+        (
+            Self {
+                settings,
+                chronicle: Arc::clone(&chronicle),
+                address: None,
+                lasting: Vec::new(),
+                running,
+            },
+            chronicle,
+        )
     }
 
     pub fn open(&mut self, engine: &Arc<Handle>, warnings: &mut Vec<String>) -> Result<()> {
@@ -74,6 +84,7 @@ impl Admin {
                     let address = listener.local_addr().map_err(system_error)?;
                     tracing::info!(id = %engine.id, "{}", port.announcement(address));
                     self.address = self.address.or((port == Port::Admin).then_some(address));
+                    self.lasting.push(sys::Lasting::of(&listener));
                     listeners.push((port, listener));
                 }
                 Err(error) if *is_required => return Err(error),

@@ -33,6 +33,11 @@ impl FileDisk {
         Ok(Self { data, log })
     }
 
+    /// The open directories, which hold the locks.
+    pub fn locks(&self) -> [&File; 2] {
+        [&self.data.handle, &self.log.handle]
+    }
+
     fn directory(&self, area: Area) -> &Directory {
         match area {
             Area::Data => &self.data,

@@ -7,8 +7,8 @@ use parking_lot::Mutex;
 
 use crate::model::ErrorCode::{self, *};
 use crate::model::{
-    CredentialsRef, EventKind, FeedId, Perms, Query, Read, Reply, SessionId, SetWatches, Stat,
-    Value, WatchKinds, path,
+    CredentialsRef, EventKind, FeedId, Perms, Query, Read, Reply, SessionId, SetWatches,
+    WatchKinds, path,
 };
 use crate::tree::{Tree, Znode};
 use crate::watch::{ClientId, History, PAGE_BYTES, Watcher, Watches};
@@ -168,12 +168,6 @@ impl State {
         })
     }
 
-    /// As a [`Query::Data`] that sets no watch, but with no copy of the data.
-    #[inline]
-    pub fn share(&self, who: Reader<'_>, path: &str) -> Result<(Value, Stat), ErrorCode> {
-        self.readable(path, who).map(|znode| (znode.value(), znode.stat()))
-    }
-
     /// About how large the answer to `read` would be now.
     pub(super) fn answer_size(&self, read: &Read<'_>) -> usize {
         let znode = || self.tree.get(&read.path);
@@ -193,7 +187,7 @@ impl State {
     }
 
     #[inline]
-    fn readable(&self, path: &str, who: Reader<'_>) -> Result<Znode<'_>, ErrorCode> {
+    pub fn readable(&self, path: &str, who: Reader<'_>) -> Result<Znode<'_>, ErrorCode> {
         let znode = self.tree.get(path).ok_or(NoNode)?;
         znode.acl().check(Perms::READ, who.credentials).map(|()| znode)
     }

@@ -71,6 +71,7 @@ pub struct Handle {
     pub shared: Arc<Shared>,
     pub client_address: Option<SocketAddr>,
     pub secure_client_address: Option<SocketAddr>,
+    pub lasting: Vec<sys::Lasting>,
     mailbox: Arc<Mailbox>,
     runtime: OnceCell<tokio::runtime::Handle>,
     standing: Mutex<Standing>,
@@ -158,6 +159,9 @@ pub fn start(
     }
     check_members(&settings, &recovered)?;
 
+    let locks = storage.iter().flat_map(|storage| storage.disk.locks()).map(sys::Lasting::of);
+    let ports = peer_listener.iter().chain(client_ports.listeners()).map(sys::Lasting::of);
+    let lasting = locks.chain(ports).collect();
     let (clock, mailbox) = (Clock::start(), Arc::<Mailbox>::default());
     let seed = sys::random().map_err(system_error)?;
     let replica = Replica::new(replica_options(&settings), recovered, seed, clock.now())
@@ -168,6 +172,7 @@ pub fn start(
         shared: replica.shared().clone(),
         client_address,
         secure_client_address,
+        lasting,
         mailbox: mailbox.clone(),
         runtime: OnceCell::new(),
         standing: Mutex::default(),

@@ -37,6 +37,10 @@ impl Ports {
         })
     }
 
+    pub fn listeners(&self) -> impl Iterator<Item = &TcpListener> {
+        self.plain.iter().chain(&self.secure)
+    }
+
     /// Of the plain port, and of the secure one.
     pub fn addresses(&self) -> io::Result<(Option<SocketAddr>, Option<SocketAddr>)> {
         let address =

@@ -3,6 +3,7 @@
 #![allow(unsafe_code)]
 
 use std::mem::MaybeUninit;
+use std::os::fd::{AsRawFd, RawFd};
 use std::thread::{Builder, JoinHandle};
 use std::{io, ptr};
 
@@ -59,10 +60,7 @@ fn time_since_boot() -> libc::timespec {
     const CLOCK: libc::clockid_t = libc::CLOCK_BOOTTIME;
     #[cfg(not(target_os = "linux"))]
     const CLOCK: libc::clockid_t = libc::CLOCK_MONOTONIC;
-    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-    // SAFETY: `time` is writable, and the clock exists.
-    unsafe { libc::clock_gettime(CLOCK, &raw mut time) };
-    time
+    read_clock(CLOCK)
 }
 
 /// How many files and sockets the process may have open.
@@ -72,6 +70,56 @@ pub fn max_open_files() -> Option<u64> {
     let status = unsafe { libc::getrlimit(libc::RLIMIT_NOFILE, &raw mut limit) };
     // The type is narrower on some systems.
     (status == 0).then_some(limit.rlim_cur as _)
+}
+
+/// A number that changes every few milliseconds, and whenever the machine was suspended. It is
+/// several times quicker to read than a clock.
+#[inline]
+pub fn moment() -> u64 {
+    #[cfg(target_os = "linux")]
+    const CLOCK: libc::clockid_t = libc::CLOCK_REALTIME_COARSE;
+    #[cfg(not(target_os = "linux"))]
+    const CLOCK: libc::clockid_t = libc::CLOCK_REALTIME;
+    let time = read_clock(CLOCK);
+    (time.tv_sec as u64) << 30 | time.tv_nsec as u64
+}
+
+#[inline]
+fn read_clock(clock: libc::clockid_t) -> libc::timespec {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: `time` is writable, and the clock exists.
+    unsafe { libc::clock_gettime(clock, &raw mut time) };
+    time
+}
+
+/// A descriptor that a server has for as long as it runs: a directory's lock, or a port.
+#[derive(Clone, Copy)]
+pub struct Lasting {
+    number: RawFd,
+    identity: Option<(libc::dev_t, libc::ino_t)>,
+}
+
+impl Lasting {
+    pub fn of(descriptor: &impl AsRawFd) -> Self {
+        Self::numbered(descriptor.as_raw_fd())
+    }
+
+    fn numbered(number: RawFd) -> Self {
+        let mut status = MaybeUninit::<libc::stat>::uninit();
+        // SAFETY: `status` is writable, and is read only if the call has filled it.
+        let status = unsafe {
+            (libc::fstat(number, status.as_mut_ptr()) == 0).then(|| status.assume_init())
+        };
+        Self { number, identity: status.map(|status| (status.st_dev, status.st_ino)) }
+    }
+
+    /// For a forked child, in which whatever owns the descriptor never runs again.
+    pub fn close_copy(self) {
+        if self.identity.is_some() && Self::numbered(self.number).identity == self.identity {
+            // SAFETY: it is still the file that the server opened, and nothing here will use it.
+            unsafe { libc::close(self.number) };
+        }
+    }
 }
 
 /// Bytes that nobody can guess.

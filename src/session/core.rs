@@ -22,13 +22,15 @@ use crate::model::{
     Tick, Write, Zxid,
 };
 use crate::replica::{Grant, Reader, State};
-use crate::runtime::{Command, Completion, Errand, Host};
+use crate::runtime::{Command, Completion, Errand, Host, sys};
 use crate::watch::ClientId;
 
 /// A program that calls faster than it waits is refused beyond this.
 const IN_FLIGHT_BYTES: usize = 256 << 20;
 /// Roughly what a call holds, beyond its arguments.
 const CALL_BYTES: usize = 256;
+/// Longer than any [`sys::moment`] lasts.
+const LEASE_MARGIN: Duration = Duration::from_millis(50);
 /// The most that a read takes on the wire, beyond its path.
 const READ_BYTES: usize = 40;
 
@@ -81,6 +83,8 @@ pub(super) struct Core {
     pub credentials: ArcSwap<Credentials>,
     /// Zero unless it is connected.
     lease: AtomicU64,
+    /// The last [`sys::moment`] in which the lease was seen to have [`LEASE_MARGIN`] left.
+    lease_seen_at: AtomicU64,
     /// The weight of the unanswered requests. While there are any, a read must queue behind them.
     in_flight: CachePadded<AtomicUsize>,
     /// What calls fail with, once it is over.
@@ -101,6 +105,7 @@ impl Core {
             grant: OnceCell::new(),
             credentials: ArcSwap::from_pointee(credentials.clone()),
             lease: AtomicU64::new(0),
+            lease_seen_at: AtomicU64::new(u64::MAX),
             in_flight: CachePadded::default(),
             end: OnceCell::new(),
             life: Mutex::default(),
@@ -118,7 +123,15 @@ impl Core {
     /// The clock is read here, not left to another thread: the whole process may have been paused.
     #[inline]
     pub fn is_leased(&self) -> bool {
-        self.venue.clock.tick().0 < self.lease.load(Acquire)
+        let (moment, lease) = (sys::moment(), Tick(self.lease.load(Acquire)));
+        if lease != Tick(0) && moment == self.lease_seen_at.load(Relaxed) {
+            return true;
+        }
+        let now = self.venue.clock.tick();
+        if now + LEASE_MARGIN < lease {
+            self.lease_seen_at.store(moment, Relaxed);
+        }
+        now < lease
     }
 
     pub fn state(&self) -> SessionState {

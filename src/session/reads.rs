@@ -3,6 +3,7 @@
 use super::op::{ReadOp, ReadResult};
 use super::{Call, Session, UNEXPECTED, check_path, error_at, picking, stat};
 use crate::model::{Acl, ErrorCode, Query, Read, Reply, Request, Result, Stat, Value};
+use crate::tree::Znode;
 
 /// What a part of a multiRead takes on the wire, beyond its path.
 const PART_BYTES: usize = 16;
@@ -34,17 +35,27 @@ fn text(bytes: &[u8]) -> String {
 }
 
 impl Session {
+    /// The short way for the commonest read. Where it fails, the usual way says why.
+    #[inline(always)]
+    fn look_up<T>(&self, path: &str, take: impl FnOnce(Znode<'_>) -> T) -> Option<T> {
+        self.core.at_once((), |state, who, ()| state.readable(path, who).ok().map(take)).ok()?
+    }
+
     /// A znode's data and Stat.
     #[inline]
     pub fn get(&self, path: &str) -> Call<(Vec<u8>, Stat)> {
-        self.core.read(path, Query::Data { watch: false }, picking(data))
+        let copy = |znode: Znode<'_>| (znode.data().unwrap_or_default().to_vec(), znode.stat());
+        match self.look_up(path, copy) {
+            Some(found) => Call::done(Ok(found)),
+            None => self.core.read(path, Query::Data { watch: false }, picking(data)),
+        }
     }
 
     /// As [`Session::get`], but a local session does not copy the data. That is the quicker way for
     /// large values; for small ones that many threads read, copying is.
     #[inline]
     pub fn get_shared(&self, path: &str) -> Call<(Value, Stat)> {
-        if let Ok(Ok(shared)) = self.core.at_once((), |state, who, ()| state.share(who, path)) {
+        if let Some(shared) = self.look_up(path, |znode| (znode.value(), znode.stat())) {
             return Call::done(Ok(shared));
         }
         let pick = |reply: &Reply<'_>| match *reply {

@@ -368,6 +368,28 @@ def test_the_parent_can_reopen_its_directory_and_ports_while_a_forked_child_live
     """) == ("looking (0, 0)\n", "")
 
 
+def test_a_killed_parents_directory_and_ports_are_free_while_its_forked_child_lives(run):
+    members = {id: f"127.0.0.1:{free_port()}" for id in (1, 2, 3)}
+    assert run(f"""
+        warnings.simplefilter("ignore", DeprecationWarning)
+        def start():
+            return zoolet.Server("one", id=1, members={members}, listen="127.0.0.1:{free_port()}")
+        (until_the_test_ends, held), (forked, tell) = os.pipe(), os.pipe()
+        parent = os.fork()
+        if parent == 0:
+            member = start()
+            if os.fork() == 0:
+                os.write(tell, b"!")
+            os.close(held)
+            os.read(until_the_test_ends, 1)
+            os._exit(0)
+        os.read(forked, 1)
+        os.kill(parent, signal.SIGKILL)
+        os.waitpid(parent, 0)
+        print(start().status().role)
+    """) == ("looking\n", "")
+
+
 def test_a_disk_that_refuses_writes_is_an_event(run):
     output, log = run("""
         import resource

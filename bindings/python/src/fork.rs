@@ -1,6 +1,7 @@
 //! A forked child inherits handles but not the threads behind them, and perhaps locks that are held.
 
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, PoisonError, Weak};
 
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
@@ -9,10 +10,24 @@ use pyo3::prelude::*;
 /// a read does.
 static FORKS: AtomicU64 = AtomicU64::new(0);
 
+/// Locked only with the GIL, and so never across a fork.
+static SERVERS: Mutex<Vec<Weak<zoolet::Server>>> = Mutex::new(Vec::new());
+
+pub fn note_server(_: Python<'_>, server: &Arc<zoolet::Server>) {
+    let mut servers = SERVERS.lock().unwrap_or_else(PoisonError::into_inner);
+    servers.retain(|known| known.strong_count() > 0);
+    servers.push(Arc::downgrade(server));
+}
+
 /// Must be called in the child of every fork.
 #[pyfunction]
 pub fn note_fork() {
     FORKS.fetch_add(1, Ordering::Relaxed);
+    let servers = std::mem::take(&mut *SERVERS.lock().unwrap_or_else(PoisonError::into_inner));
+    for server in servers.iter().filter_map(Weak::upgrade) {
+        server.close_copies_after_fork();
+        std::mem::forget(server);
+    }
 }
 
 /// A value that only the process that made it may use or drop.

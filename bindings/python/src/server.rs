@@ -106,6 +106,7 @@ impl Server {
         let (config, services) = (config.0.clone(), keeper.services.clone());
         let start = move || services.logger.scope(|| zoolet::Server::start(&config));
         let server = Arc::new(wait::result_aside(py, start)?);
+        crate::fork::note_server(py, &server);
         let guest = server.clone();
         keeper.services.when_closing(move || guest.close());
         Ok(Self {
