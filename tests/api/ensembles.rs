@@ -56,9 +56,14 @@ fn a_reset_that_comes_due_while_the_session_is_suspended_is_given_afterwards() {
     dispatcher.run_pending();
     assert!(events.try_iter().all(|event| event.kind == EventKind::Changed));
     cluster.open(2);
-    until(|| zk.is_connected().then_some(()));
-    dispatcher.run_pending();
-    assert_eq!((next(&events).kind, next(&events).data[0]), (EventKind::Reset, 99));
+    // The feed asks again once the session is back, so its events come a little later.
+    let dispatched = || {
+        until(|| {
+            dispatcher.run_pending();
+            events.try_recv().ok()
+        })
+    };
+    assert_eq!((dispatched().kind, dispatched().data[0]), (EventKind::Reset, 99));
 }
 
 #[test]
